@@ -1,0 +1,58 @@
+"""Measure, repair and train away word-swap attacks on text classifiers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from unswap.errors import InputError, RunError
+from unswap.version import __version__
+
+if TYPE_CHECKING:
+    from unswap.analysis.drift import feature_drift
+    from unswap.analysis.landscape import loss_landscape
+    from unswap.auditing.audit import audit
+    from unswap.hardening.train import train
+    from unswap.integrations.pipeline import defend, pipeline
+    from unswap.integrations.textattack import textattack_victim
+    from unswap.lexicon.read import load_lexicon
+    from unswap.models.load import load
+    from unswap.records.gate import compare
+    from unswap.records.result import Audit
+    from unswap.repairs import MaskDefense
+    from unswap.threat import Threat
+    from unswap.training import MAWP, PGD, PGDAWP, TAVAT, FreeLB, FreeLBAWP, InfoBERT, Plain
+    from unswap.training.input_ascent import InputAscent
+    from unswap.training.trainer import RobustTrainer
+    from unswap.training.training import Training
+
+# Imported on first use, so that `import unswap` and `unswap --help` do not wait for torch.
+_HOMES = {
+    "analysis.drift": "feature_drift",
+    "analysis.landscape": "loss_landscape",
+    "auditing.audit": "audit",
+    "records.gate": "compare",
+    "records.result": "Audit",
+    "hardening.train": "train",
+    "integrations.pipeline": "defend pipeline",
+    "integrations.textattack": "textattack_victim",
+    "lexicon.read": "load_lexicon",
+    "models.load": "load",
+    "repairs": "MaskDefense",
+    "threat": "Threat",
+    "training": "MAWP PGD PGDAWP TAVAT FreeLB FreeLBAWP InfoBERT Plain",
+    "training.input_ascent": "InputAscent",
+    "training.trainer": "RobustTrainer",
+    "training.training": "Training",
+}
+__all__ = ["InputError", "RunError", "__version__"]
+__all__ += [name for names in _HOMES.values() for name in names.split()]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"unswap.{module}"), name)
+    raise AttributeError(f"module 'unswap' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

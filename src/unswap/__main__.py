@@ -1,0 +1,5 @@
+"""`python -m unswap`, which is also how torchrun starts it."""
+
+from unswap.cli import main
+
+main()

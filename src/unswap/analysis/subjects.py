@@ -1,0 +1,34 @@
+"""The models and examples that an analysis works on."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from unswap.data.examples import Examples, read_examples
+from unswap.data.layout import Layout
+from unswap.errors import InputError
+from unswap.models.huggingface import HuggingFaceClassifier
+from unswap.models.load import load
+
+
+def named_models(models: Any, device: str | None) -> dict[str, HuggingFaceClassifier]:
+    """`models` is one model, a list, or a mapping from the names to show to the models."""
+    if isinstance(models, str) or not isinstance(models, Sequence | Mapping):
+        models = [models]
+    found: dict[str, HuggingFaceClassifier] = {}
+    for name, model in models.items() if isinstance(models, Mapping) else ((None, model) for model in models):
+        loaded = load(model, device=device)
+        if not isinstance(loaded, HuggingFaceClassifier):
+            raise InputError(
+                "An analysis looks inside the model, so it needs a Hugging Face classifier with no repair."
+            )
+        name = name or Path(loaded.name).name
+        found[f"{name} ({len(found) + 1})" if name in found else name] = loaded
+    return found
+
+
+def labelled(data: Any, n: int, seed: int, label_map: Any, layout: dict[str, Any]) -> Examples:
+    examples = read_examples(data, Layout(**layout), n=n, seed=seed, label_map=label_map)
+    if not examples.table.columns.label:
+        raise InputError(f"{examples.table.name} has no labels. Name their column with --label-column.")
+    return examples

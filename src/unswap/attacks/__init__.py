@@ -1,0 +1,17 @@
+"""Attacks: each is a search for one example, written as a generator that the engine resumes."""
+
+from unswap.attacks.attack import Attack
+from unswap.attacks.bae import BAE
+from unswap.attacks.bert_attack import BertAttack
+from unswap.attacks.decoy import Decoy
+from unswap.attacks.deepwordbug import DeepWordBug
+from unswap.attacks.guided import Guided
+from unswap.attacks.label_only import LabelOnly
+from unswap.attacks.pwws import PWWS
+from unswap.attacks.textbugger import TextBugger
+from unswap.attacks.textfooler import TextFooler
+from unswap.attacks.transfer import Transfer
+
+_ALL: list[Attack] = [TextFooler(), PWWS(), BertAttack(), TextBugger(), DeepWordBug(), BAE()]
+_ALL += [Guided(), LabelOnly(), Transfer(), Decoy()]
+ATTACKS = {attack.name: attack for attack in _ALL}

@@ -1,0 +1,62 @@
+"""The rules of the `natural` threat, which exist because a win that changes the true label is no win."""
+
+from itertools import groupby
+
+import regex
+from rapidfuzz.distance import OSA
+
+from unswap.lexicon.lexicon import Lexicon
+from unswap.lexicon.wordnet import BITS, wordnet
+from unswap.lexicon.words import STOP_WORDS, is_negation, is_number, plain
+from unswap.text import Text, match_case
+
+MIN_COSINE = 0.75
+MIN_TYPO_LENGTH = 4  # one slip makes a shorter word unreadable
+
+_ADDRESS = regex.compile(r"://|www\.|@\w|\w\.(?:com|org|net|edu|gov|io|co|info|biz|ly|me|uk)\b", regex.IGNORECASE)
+_NEW_SENTENCE = regex.compile(r"[.!?:|\n\"\u201c]|--|\s-\s")
+
+
+def fixed_positions(text: Text, lexicon: Lexicon) -> set[int]:
+    """Negations, numbers, names, and the words of URLs and addresses."""
+    words = [text.original(position) for position in range(len(text))]
+    in_address = bytearray(len(text.source))
+    for chunk in regex.finditer(r"\S+", text.source):
+        if _ADDRESS.search(chunk[0]):
+            in_address[chunk.start() : chunk.end()] = b"\1" * len(chunk[0])
+    fixed = _capitalised_names(text, words)
+    for position, word in enumerate(words):
+        known_name = wordnet().tags(word) == BITS["NNP"] and (word in wordnet() or word in lexicon or word.istitle())
+        if is_negation(word) or is_number(word) or known_name or in_address[text.spans[position][0]]:
+            fixed.add(position)
+    return fixed
+
+
+def keeps_meaning(old: str, new: str, lexicon: Lexicon) -> bool:
+    """Whether `new` is an evident misspelling of `old`, or a close synonym in the same form."""
+    if any(is_negation(part) for part in new.split()):
+        return False
+    english = wordnet()
+    if new not in english and OSA.distance(plain(old), plain(new)) == 1:
+        return len(old) >= MIN_TYPO_LENGTH
+    return (
+        new == match_case(new, old)
+        and not is_number(new)
+        and plain(new) not in STOP_WORDS
+        and bool(english.tags(old) & english.tags(new))
+        and lexicon.cosines(old, [new])[0] >= MIN_COSINE
+        and not english.are_antonyms(old, new)
+    )
+
+
+def _capitalised_names(text: Text, words: list[str]) -> set[int]:
+    """Capitals inside a sentence mark a name, unless so many follow each other that it is a headline."""
+    content = [position for position, word in enumerate(words) if plain(word) not in STOP_WORDS]
+    names = set()
+    for capitalised, group in groupby(content, lambda position: words[position][0].isupper()):
+        run = list(group)
+        for position in run if capitalised and len(run) < 4 else ():
+            gap = text.source[text.spans[position - 1][1] : text.spans[position][0]]
+            if position and not words[position].isupper() and not _NEW_SENTENCE.search(gap):
+                names.add(position)
+    return names

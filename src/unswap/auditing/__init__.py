@@ -1,0 +1,1 @@
+"""Run attacks on examples, store what happens, and work out the figures."""

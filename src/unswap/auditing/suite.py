@@ -1,0 +1,40 @@
+"""Which attacks run, and on which examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from unswap.attacks import ATTACKS
+from unswap.attacks.attack import Attack
+from unswap.errors import InputError, choose
+from unswap.outcome import AGAINST_DEFENSES
+
+# Changing the list, or what one of its attacks does, needs a new name: figures compare only within one.
+DEFAULT_SUITE = "standard-1"
+_CHEAPEST_FIRST = ("guided", "deepwordbug", "label-only", "pwws", "textfooler", "textbugger", "bae", "bert-attack")
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A named suite gives each attack only the survivors of those before it. Without a name, each gets every example."""
+
+    name: str | None
+    attacks: list[Attack]
+
+
+def plan(attacks: Sequence[str | Attack] | str | None, *, defended: bool) -> Suite:
+    if not attacks:
+        return Suite(DEFAULT_SUITE, [ATTACKS[name] for name in (*(AGAINST_DEFENSES * defended), *_CHEAPEST_FIRST)])
+    # A win against the bare model that the repair misses is a win, so transfer always runs.
+    wanted = [*([attacks] if isinstance(attacks, str) else attacks), *(["transfer"] * defended)]
+    chosen: dict[str, Attack] = {}
+    for entry in wanted:
+        attack = choose("attack", entry, ATTACKS) if isinstance(entry, str) else entry
+        if attack.name in AGAINST_DEFENSES and not defended:
+            raise InputError(f"The attack {attack.name!r} is for a defended model. Add --repair.")
+        chosen.setdefault(attack.name, attack)
+    return Suite(None, list(chosen.values()))
+
+
+def without_defense(suite: Suite) -> Suite:
+    rest = [attack for attack in suite.attacks if attack.name not in AGAINST_DEFENSES]
+    return Suite(suite.name, rest or [ATTACKS["guided"]])

@@ -1,0 +1,115 @@
+"""Put examples through a suite of attacks, a block at a time, yielding outcomes as they finish."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from unswap import engine
+from unswap.attacks.arena import Arena
+from unswap.attacks.attack import Attack
+from unswap.attacks.case import Case, SearchOver, Subject
+from unswap.auditing.coverage import is_covered
+from unswap.auditing.suite import Suite
+from unswap.classifier import Classifier, margins
+from unswap.engine import Request, Search, ServiceError
+from unswap.outcome import AGAINST_DEFENSES, RAISED, Outcome
+from unswap.text import Input, Text
+
+BLOCK = 1024  # examples whose scores are remembered from one attack to the next
+RECHECKS = 5  # wins by transfer, in each block, that the first direct attack tries too, to show whether it stalls
+
+
+@dataclass(frozen=True)
+class Item:
+    row: int
+    text: Input
+    label: int
+
+
+Prediction = np.ndarray | str  # logits, or the error that the model raised
+
+
+def predict(classifier: Classifier, texts: Sequence[Input]) -> list[Prediction]:
+    def one(index: int) -> Search[tuple[int, Prediction]]:
+        try:
+            (logits,) = yield Request(classifier.logits, [texts[index]])
+        except ServiceError as error:
+            return index, str(error)
+        return index, logits if np.isfinite(logits).all() else "scores that are not finite"
+
+    found = dict(engine.run(map(one, range(len(texts)))))
+    return [found[index] for index in range(len(texts))]
+
+
+class Trial:
+    """`earlier` holds outcomes of an interrupted run, and `bare` those against the model without its defense."""
+
+    def __init__(self, arena: Arena, suite: Suite, earlier: Sequence[Outcome], bare: Sequence[Outcome] = ()) -> None:
+        self.arena, self.suite = arena, suite
+        self.done = {(outcome.row, outcome.attack): outcome.outcome for outcome in earlier}
+        self.hints: dict[int, list[Outcome]] = {}
+        for outcome in sorted(bare, key=lambda outcome: outcome.attack):
+            if outcome.outcome == "broken":
+                self.hints.setdefault(outcome.row, []).append(outcome)
+
+    def run(self, items: Sequence[Item], clean: Mapping[int, Prediction]) -> Iterator[Outcome]:
+        for start in range(0, len(items), BLOCK):
+            block, subjects = items[start : start + BLOCK], dict[int, Subject]()
+            for attack in self.suite.attacks:
+                waiting = [item for item in self._due(block, attack) if (item.row, attack.name) not in self.done]
+                clock = time.perf_counter()
+                for outcome in engine.run(self._one(item, clean[item.row], attack, subjects) for item in waiting):
+                    self.done[outcome.row, outcome.attack] = outcome.outcome
+                    clock, before = time.perf_counter(), clock
+                    yield replace(outcome, seconds=round(clock - before, 4))
+
+    def _due(self, block: Sequence[Item], attack: Attack) -> list[Item]:
+        if not self.suite.name:
+            return list(block)
+        before = [earlier.name for earlier in self.suite.attacks[: self.suite.attacks.index(attack)]]
+        due = [i for i in block if all(self.done.get((i.row, name)) not in ("broken", "wrong") for name in before)]
+        if tuple(before) == AGAINST_DEFENSES:
+            due += [item for item in block if self.done.get((item.row, "transfer")) == "broken"][:RECHECKS]
+        return due
+
+    def _one(self, item: Item, clean: Prediction, attack: Attack, subjects: dict[int, Subject]) -> Search[Outcome]:
+        arena, labels, text = self.arena, self.arena.classifier.labels, Text.parse(item.text)
+        fields: dict[str, Any] = dict(zip(("text", "text_pair"), [item.text] if text.first is None else item.text))
+        fields |= {"row": item.row, "attack": attack.name, "label": labels[item.label], "words": len(text)}
+        if isinstance(clean, str):
+            return Outcome(outcome="untested", reason=f"{RAISED} {clean}", **fields)
+        predicted = int(clean.argmax())
+        fields |= {"predicted": labels[predicted], "margin": -float(margins(clean, predicted))}
+        fields["probability"] = _chance(clean, item)
+        if predicted != item.label:
+            return Outcome(outcome="wrong", queries=1, **fields)
+        if item.row not in subjects:
+            hints = [text.with_edits(outcome.edits) for outcome in self.hints.get(item.row, [])]
+            margin = float(margins(clean, item.label, arena.target))
+            subjects[item.row] = Subject(text, item.label, arena.classifier.reach(item.text), margin, hints)
+
+        case, reason = Case(arena, subjects[item.row], attack.name, attack.limits), None
+        try:
+            with suppress(SearchOver):
+                yield from attack.search(case)
+            with suppress(SearchOver):
+                yield from () if case.win else case.appeal()
+        except ServiceError as error:
+            reason = f"{RAISED} {error}"
+        fields |= {"queries": max(case.queries, 1), "gradients": case.gradients}
+        if case.win:
+            winner, logits = case.win
+            fields |= {"adversarial_label": labels[logits.argmax()], "adversarial_probability": _chance(logits, item)}
+            return Outcome(outcome="broken", adversarial_text=winner.string, edits=winner.edits, **fields)
+        if not reason and not is_covered(text, arena.lexicon):
+            reason = "the lexicon does not cover its language"
+        reason = reason or (None if case.tried else "nothing to edit")
+        return Outcome(outcome="untested" if reason else "survived", reason=reason, **fields)
+
+
+def _chance(logits: np.ndarray, item: Item) -> float:
+    return float(np.exp(logits[item.label] - np.logaddexp.reduce(logits, dtype=np.float64)))

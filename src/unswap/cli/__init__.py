@@ -1,0 +1,40 @@
+"""The `unswap` command. Each command imports its work only when it runs, so that help and errors come at once."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from unswap.cli import analyze, audit, lexicon, repair, report, train
+from unswap.errors import InputError, RunError
+from unswap.version import __version__
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (audit.audit, repair.repair, train.train, report.report, report.export):
+    app.command(no_args_is_help=True)(command)
+app.add_typer(analyze.app, name="analyze")
+app.add_typer(lexicon.app, name="lexicon")
+
+
+@app.callback(invoke_without_command=True)
+def options(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Measure, repair and train away word-swap attacks on text classifiers."""
+    if version:
+        typer.echo(__version__)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit codes: 0 passed, 1 the gate failed, 2 bad input or usage, 3 the run failed."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(arguments, prog_name="unswap", obj=sys.argv[1:] if arguments is None else arguments)
+    except (InputError, RunError, OSError) as error:
+        from unswap.cli.console import say
+
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 3)
+    except Exception:  # Python's own exit code would be 1, which reads as a failed gate
+        import traceback
+
+        traceback.print_exc()
+        sys.exit(3)

@@ -1,0 +1,81 @@
+"""`unswap train`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Option, echo
+
+from unswap.cli import options as shared
+from unswap.errors import InputError, choose
+
+_METHODS = "mawp, mawp-fast, mawp-no-accumulation, freelb, freelb++, freelb-awp, pgd, pgd-awp, tavat, infobert or plain"
+
+
+def train(
+    context: Context,
+    model: Annotated[str, Argument(help="A base model or a fine-tuned classifier: a Hub name or a folder.")],
+    data: shared.Data,
+    out: Annotated[Path, Option(help="The folder for the trained model.")],
+    method: Annotated[str, Option(help=f"{_METHODS}.")] = "mawp",
+    steps: Annotated[int | None, Option(help="Ascent steps, K, in place of the method's own.")] = None,
+    epochs: Annotated[float | None, Option(help="[default: 3]")] = None,
+    learning_rate: Annotated[float | None, Option(help="[default: 2e-5]")] = None,
+    batch_size: Annotated[int | None, Option(help="For each device.  [default: 32]")] = None,
+    accumulation: Annotated[int | None, Option(help="Batches in one optimizer step.  [default: 1]")] = None,
+    max_length: Annotated[int | None, Option(help="Tokens read of each text.  [default: 256]")] = None,
+    lora: Annotated[int | None, Option(help="Train LoRA adapters of this rank, and merge them at the end.")] = None,
+    precision: Annotated[str | None, Option(help="auto, fp32, bf16 or fp16. The weights stay in fp32.")] = None,
+    seed: shared.Seed = 0,
+    save_steps: Annotated[int | None, Option(help="Steps between checkpoints.  [default: 200]")] = None,
+    augment: Annotated[str | None, Option(help="More rows to train on, such as exported wins.")] = None,
+    validation: Annotated[str | None, Option(help="A labelled file to measure after each epoch.")] = None,
+    keep_best: Annotated[str | None, Option(help="An attack: keep the epoch that resists it best.")] = None,
+    label_map: shared.LabelMap = None,
+    text_column: shared.TextColumn = None,
+    pair_column: shared.PairColumn = None,
+    label_column: shared.LabelColumn = None,
+    header: shared.Header = None,
+    separator: shared.Separator = None,
+    encoding: shared.Encoding = None,
+) -> None:
+    """Train a classifier that resists word swaps. The same command resumes an interrupted run."""
+    from unswap.cli.console import say
+    from unswap.data.examples import read_examples
+
+    mapped = shared.label_pairs(label_map)
+    examples = read_examples(shared.table_from(data, context.params), label_map=mapped)
+    say(str(examples))
+
+    from unswap.hardening.train import train as run_training
+    from unswap.training import METHODS
+
+    chosen: Any = choose("method", method, METHODS)
+    if steps is not None and not hasattr(chosen, "steps"):
+        raise InputError(f"The method {method} has no ascent steps. Leave out --steps.")
+    schedule = (
+        "epochs",
+        "learning_rate",
+        "batch_size",
+        "accumulation",
+        "max_length",
+        "lora",
+        "precision",
+        "save_steps",
+    )
+    metrics = run_training(
+        model,
+        examples,
+        out,
+        method=replace(chosen, **shared.present(steps=steps)),
+        augment=augment,
+        validation=validation,
+        keep_best=keep_best,
+        layout=shared.layout_from(context.params),
+        label_map=mapped,
+        seed=seed,
+        **shared.present(**{name: context.params[name] for name in schedule}),
+    )
+    for name, value in metrics.items():
+        echo(f"Validation {name.replace('_', ' ')}: {value:.1%}")
+    say(f"Saved in {out}.")

@@ -1,0 +1,81 @@
+"""Write rows to a file whose ending names the format. The file appears only once it is whole."""
+
+import csv
+import gzip
+import json
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from unswap.data.columns import Row, is_number
+from unswap.data.formats import ending
+from unswap.errors import InputError
+from unswap.files import replacing
+
+ENDINGS = (".jsonl", ".json", ".csv", ".tsv", ".xlsx")
+_XLSX_CELL, _XLSX_ROWS = 32_767, 1_048_576
+
+
+def check_output(path: Path, source: Any = None) -> None:
+    if ending(path) not in ENDINGS or path.is_dir() or path.name.lower().endswith(".xlsx.gz"):
+        raise InputError(f"Cannot write {path}. Name a file that ends in one of: {', '.join(ENDINGS)}.")
+    if isinstance(source, str | Path) and path.exists() and Path(source).expanduser().exists():
+        if path.samefile(Path(source).expanduser()):
+            raise InputError(f"--out names the input, {path}, which is never overwritten. Choose another name.")
+
+
+def write_rows(path: Path, names: Sequence[str], rows: Iterable[Row]) -> None:
+    check_output(path)
+    with replacing(path) as scratch:
+        if ending(path) == ".xlsx":
+            return _write_sheet(scratch, names, rows)
+        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(scratch, "wt", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+            if ending(path) == ".jsonl":
+                stream.writelines(json_line(row) + "\n" for row in rows)
+            elif ending(path) == ".json":
+                stream.write("[")
+                stream.writelines(("," if index else "") + "\n" + json_line(row) for index, row in enumerate(rows))
+                stream.write("\n]\n")
+            else:
+                writer = csv.writer(stream, "excel-tab" if ending(path) == ".tsv" else "excel")
+                writer.writerows(map(_inert, cells) for cells in _grid(names, rows))
+    return None
+
+
+def json_line(row: Row) -> str:
+    # Controls that JSON leaves bare would act on a terminal, or split the line for some readers.
+    line = json.dumps(row, ensure_ascii=False, default=str)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+def _grid(names: Sequence[str], rows: Iterable[Row]) -> Iterable[Sequence[Any]]:
+    yield names
+    for number, row in enumerate(rows):
+        if not row.keys() <= set(names):
+            raise InputError(f"Row {number} has columns that the first rows lack. Write to .jsonl to keep them.")
+        cells = (row.get(name) for name in names)
+        yield [json.dumps(c, ensure_ascii=False, default=str) if isinstance(c, list | dict) else c for c in cells]
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run a cell that starts like a formula."""
+    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) and not is_number(cell)
+    return "'" + cell if risky else cell
+
+
+def _write_sheet(path: Path, names: Sequence[str], rows: Iterable[Row]) -> None:
+    from xlsxwriter import Workbook
+
+    with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet, grid = book.add_worksheet(), iter(_grid(names, rows))
+        for number, cells in enumerate(islice(grid, _XLSX_ROWS)):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, int | float):
+                    sheet.write(number, column, cell)
+                elif cell is not None and sheet.write_string(number, column, str(cell)):
+                    raise InputError(f"Row {number - 1} has a cell over Excel's {_XLSX_CELL:,} characters. Use .jsonl.")
+        if next(grid, None):
+            raise InputError(f"Excel holds at most {_XLSX_ROWS:,} rows. Write to .jsonl.")

@@ -1,0 +1,58 @@
+"""Prepare the model that training starts from."""
+
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForSequenceClassification
+
+from unswap.data.examples import Examples
+from unswap.data.labels import UNLABELLED, spelled
+from unswap.errors import InputError
+from unswap.models.hub import NEW_HEAD, load_model, loading
+
+
+def starting_model(name: str, examples: Examples, lora: int | None) -> tuple[Any, list[str]]:
+    """A fine-tuned classifier keeps its head and label order. Any other model gets a head for the file's labels."""
+    with loading(name):
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    if any(kind.endswith("ForSequenceClassification") for kind in config.architectures or ()):
+        if config.num_labels < 2 or config.problem_type in ("multi_label_classification", "regression"):
+            raise InputError(f"{name} does not have one logit for each class. Start from its base model.")
+        labels = [config.id2label[index] for index in range(config.num_labels)]
+        model = load_model(AutoModelForSequenceClassification, name, dtype=torch.float32)
+    else:
+        labels = _labels_of(examples)
+        model = load_model(
+            AutoModelForSequenceClassification,
+            name,
+            may_lack=NEW_HEAD,
+            dtype=torch.float32,
+            id2label=dict(enumerate(labels)),
+            label2id={label: index for index, label in enumerate(labels)},
+        )
+    if lora:
+        try:
+            from peft import LoraConfig, get_peft_model
+        except ImportError:
+            raise InputError("--lora needs unswap's 'peft' extra.") from None
+        layers = [name for name, module in model.base_model.named_modules() if isinstance(module, torch.nn.Linear)]
+        targets = [f"{model.base_model_prefix}.{name}" for name in layers]
+        model = get_peft_model(
+            model, LoraConfig(task_type="SEQ_CLS", r=lora, lora_alpha=2 * lora, target_modules=targets)
+        )
+    return model, labels
+
+
+def _labels_of(examples: Examples) -> list[str]:
+    if examples.table.label_names and not examples.label_map:
+        return list(examples.table.label_names)
+    renamed = {spelled(value).casefold(): str(label) for value, label in examples.label_map.items()}
+    values = [value for value in examples.counts if value != UNLABELLED or value in renamed]
+    numbers = all(value.lstrip("-").isdecimal() for value in values)
+    labels: dict[str, str] = {}
+    for value in sorted(values, key=int) if numbers else sorted(values, key=str.casefold):
+        label = renamed.get(value.casefold(), value)
+        labels.setdefault(label.casefold(), label)
+    if len(labels) < 2:
+        raise InputError(f"Training needs at least two labels, and {examples.table.name} has only {values[0]!r}.")
+    return list(labels.values())

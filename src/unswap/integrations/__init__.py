@@ -1,0 +1,1 @@
+"""Hand a classifier, defended or not, to other libraries."""

@@ -1,0 +1,67 @@
+"""Put a repair in front of a classifier, and call the result as a text-classification pipeline."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from unswap.classifier import Classifier
+from unswap.errors import choose
+from unswap.models.load import load
+from unswap.repairs import REPAIRS
+from unswap.repairs.defended import Defended
+from unswap.repairs.repair import Repair
+from unswap.text import Input
+
+
+def defend(model: Any, repair: str | Repair = "mask-defense") -> Defended:
+    """`model` is anything that `unswap.load` takes. The result is a classifier that can be audited."""
+    return Defended(load(model), choose("repair", repair, REPAIRS)() if isinstance(repair, str) else repair)
+
+
+def pipeline(model: Any) -> "Pipeline":
+    return Pipeline(load(model))
+
+
+class Pipeline:
+    """Takes and returns what `TextClassificationPipeline` does, around any classifier. Long texts are truncated."""
+
+    task = "text-classification"
+
+    def __init__(self, classifier: Classifier) -> None:
+        self.classifier = classifier
+
+    def __call__(
+        self,
+        inputs: Any,
+        *,
+        top_k: int | None | str = "",
+        function_to_apply: str | None = "softmax",
+        batch_size: int | None = None,
+        truncation: bool = True,
+    ) -> Any:
+        """`batch_size` and `truncation` are accepted so that existing calls work; batches are sized by tokens."""
+        single = isinstance(inputs, str | Mapping)
+        logits = self.classifier.logits([_input(item) for item in ([inputs] if single else inputs)]).astype(float)
+        scores = choose("function_to_apply", function_to_apply or "softmax", _FUNCTIONS)(logits)
+        labels = self.classifier.labels
+        ranked = [
+            [{"label": labels[i], "score": float(row[i])} for i in np.argsort(-row, kind="stable")] for row in scores
+        ]
+        if isinstance(top_k, str):
+            best = [entries[0] for entries in ranked]
+            return best[0] if isinstance(inputs, Mapping) else best
+        return ranked[0][:top_k] if single else [entries[:top_k] for entries in ranked]
+
+
+_FUNCTIONS = {
+    "softmax": lambda logits: np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)),
+    "sigmoid": lambda logits: np.exp(-np.logaddexp(0, -logits)),
+    "none": lambda logits: logits,
+}
+
+
+def _input(item: Any) -> Input:
+    if isinstance(item, Mapping):
+        return item["text"] if item.get("text_pair") is None else (item["text"], item["text_pair"])
+    return item

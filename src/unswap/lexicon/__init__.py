@@ -1,0 +1,1 @@
+"""What is known about words: vectors, WordNet, stop lists and typos."""

@@ -1,0 +1,72 @@
+"""WordNet's synonyms and antonyms, and each word's usual parts of speech, from the table that ships with unswap."""
+
+import json
+import lzma
+from collections import defaultdict
+from functools import cache
+from typing import Any
+
+from unswap.lexicon.words import DATA, plain
+
+TABLE = DATA / "wordnet.json.xz"
+
+# Penn Treebank tags, as bits. FUNCTION stands for every closed class.
+TAGS = ("NN", "NNS", "NNP", "VB", "VBD", "VBG", "VBN", "VBZ", "JJ", "JJR", "JJS", "RB", "FUNCTION")
+BITS = {tag: 1 << index for index, tag in enumerate(TAGS)}
+_CLASSES = [sum(BITS[tag] for tag in TAGS if tag[0] in initials) for initials in ("NV", "J", "R", "F")]
+
+# The endings that WordNet's own look-up detaches.
+_ENDINGS = {
+    "n": "s: ses:s ves:f xes:x zes:z ches:ch shes:sh men:man ies:y",
+    "v": "s: ies:y es:e es: ed:e ed: ing:e ing:",
+    "a": "er: est: er:e est:e",
+    "r": "",
+}
+
+
+class WordNet:
+    def __init__(self, table: dict[str, Any]) -> None:
+        self._lemmas: list[str] = table["lemmas"]
+        self._exceptions: dict[str, dict[str, list[str]]] = table["exceptions"]
+        self._poles: list[int] = table["poles"]
+        self._opposed = set(map(tuple, table["opposed"]))
+        self._tags: dict[str, int] = table["tags"]
+        self._senses: dict[str, list[int]] = defaultdict(list)
+        for synset, (part, lemmas) in enumerate(zip(table["parts"], self._lemmas)):
+            for lemma in lemmas.lower().split():
+                self._senses[part + lemma].append(synset)
+        self.synsets = cache(self._synsets)
+
+    def __contains__(self, word: str) -> bool:
+        return plain(word) in self._tags
+
+    def synonyms(self, word: str) -> list[str]:
+        """Every one-word lemma of every sense of `word` and of its base forms."""
+        return sorted({lemma for synset in self.synsets(plain(word)) for lemma in self._lemmas[synset].split()})
+
+    def are_antonyms(self, word: str, other: str) -> bool:
+        """In any sense, directly or through the adjectives that they are similar to."""
+        left, right = ({self._poles[synset] for synset in self.synsets(plain(w))} for w in (word, other))
+        return any((a, b) in self._opposed for a in left for b in right)
+
+    def tags(self, word: str) -> int:
+        """The bits of the tags that `word` commonly has. An unknown word is taken for a name."""
+        return self._tags.get(plain(word), BITS["NNP"])
+
+    def same_class(self, word: str, other: str) -> bool:
+        """Whether both can be one part of speech. Nouns and verbs count as one, as in TextAttack."""
+        left, right = self.tags(word), self.tags(other)
+        return any(left & bits and right & bits for bits in _CLASSES)
+
+    def _synsets(self, word: str) -> list[int]:
+        found = []
+        for part, endings in _ENDINGS.items():
+            rules = (rule.split(":") for rule in endings.split())
+            bases = self._exceptions[part].get(word) or [word.removesuffix(a) + b for a, b in rules if word.endswith(a)]
+            found += [synset for base in (word, *bases) for synset in self._senses.get(part + base, ())]
+        return found
+
+
+@cache
+def wordnet() -> WordNet:
+    return WordNet(json.loads(lzma.decompress(TABLE.read_bytes())))

@@ -1,0 +1,1 @@
+"""The models that unswap runs: victims, the masked language model and the sentence encoder."""

@@ -1,0 +1,42 @@
+"""A classifier behind a repair. It is a `Classifier` too, so attacking a defense needs no code of its own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from unswap.classifier import Classifier
+from unswap.repairs.repair import Repair
+from unswap.text import Input, last_field
+
+
+class Defended:
+    """The repair's own precision is part of the defense, so searches and the referee see the same repaired text."""
+
+    def __init__(self, inner: Classifier, repair: Repair) -> None:
+        self.inner, self.repair = inner, repair
+        self.labels, self.unknown = inner.labels, inner.unknown
+
+    def repaired(self, texts: Sequence[Input]) -> list[Input]:
+        """What the classifier inside reads. The first field of a pair is left alone."""
+        distinct = list(dict.fromkeys(map(last_field, texts)))
+        fixed = {text: result.text for text, result in zip(distinct, self.repair(distinct))}
+        return [fixed[text] if isinstance(text, str) else (text[0], fixed[text[1]]) for text in texts]
+
+    def logits(self, texts: Sequence[Input]) -> np.ndarray:
+        return self.inner.logits(self.repaired(texts))
+
+    def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
+        return self.inner.fast_logits(self.repaired(texts))
+
+    def reach(self, text: Input) -> tuple[int, int]:
+        return self.inner.reach(text)
+
+    def describe(self) -> dict[str, Any]:
+        return self.inner.describe() | {"repair": self.repair.describe()}
+
+
+def undefended(classifier: Classifier) -> Classifier:
+    while isinstance(classifier, Defended):
+        classifier = classifier.inner
+    return classifier

@@ -1,0 +1,1 @@
+"""Runs as a person or another tool wants to see them."""

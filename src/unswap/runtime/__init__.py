@@ -1,0 +1,1 @@
+"""Turns many token sequences into few fast forward passes."""

@@ -1,0 +1,133 @@
+"""Forward and backward passes over one optimizer step's examples, however they are split into micro-batches."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from unswap.runtime.embeddings import perturbed
+
+Batch = Mapping[str, Any]
+Forward = Callable[[dict[str, Any]], tuple[Tensor, Any]]  # a micro-batch to its mean loss and the model's outputs
+Gradients = dict[Tensor, Tensor]  # by weight; the word embeddings' may be sparse
+
+
+@dataclass(frozen=True)
+class Part:
+    """One micro-batch after its forward pass."""
+
+    loss: Tensor
+    outputs: Any
+    delta: Tensor
+    mask: Tensor
+    scale: Tensor | float
+
+
+# Returns the loss to train on and, if delta should follow another gradient than that loss's, that gradient.
+Objective = Callable[[Part], tuple[Tensor, Tensor | None]]
+
+
+class Passes:
+    """Lets a method treat accumulated micro-batches as one batch, so accumulation never changes its result.
+
+    All gradients come from `autograd.grad`, which DistributedDataParallel does not see: ranks exchange them once,
+    after the last pass. They carry the fp16 loss scale; normalising a direction cancels it.
+    """
+
+    def __init__(
+        self, model: Any, batches: Sequence[Batch], weights: list[Tensor], forward: Forward, scale: Tensor | float
+    ) -> None:
+        self.model, self.batches, self.weights, self.forward, self.scale = model, batches, weights, forward, scale
+        self.embeddings = model.get_input_embeddings()
+        self.ids = _stack([batch["input_ids"] for batch in batches])
+        self.mask = _stack([batch.get("attention_mask", torch.ones_like(batch["input_ids"])) for batch in batches])
+        self.loss = torch.zeros((), device=self.ids.device)  # of the passes that were trained on
+        self._last_loss = self.loss
+
+    def zeros(self) -> Tensor:
+        """A perturbation of nothing: (examples, tokens, width)."""
+        table = self.embeddings.weight
+        return table.new_zeros((*self.ids.shape, table.shape[1]))
+
+    def input_gradient(self, delta: Tensor) -> Tensor:
+        """The loss's gradient at x + delta with respect to delta alone, which costs a third less."""
+        return self._run(delta, [], None)[0]
+
+    def gradients(self, delta: Tensor, objective: Objective | None = None) -> tuple[Tensor, Gradients]:
+        """The loss's gradients at x + delta with respect to delta and to the weights."""
+        return self._run(delta, self.weights, objective)
+
+    def learn(self, gradients: Gradients, share: float = 1.0) -> None:
+        """Add `share` of the last pass's gradients to the ones that the optimizer will follow."""
+        for weight in gradients:
+            if weight.grad is None:
+                weight.grad = torch.zeros_like(weight)
+        torch._foreach_add_([weight.grad for weight in gradients], list(gradients.values()), alpha=share)  # type: ignore[misc]
+        self.loss = self.loss + share * self._last_loss
+
+    def train(self, delta: Tensor, share: float = 1.0, objective: Objective | None = None) -> Tensor:
+        """Learn from a pass at x + delta and return the gradient with respect to delta."""
+        ascent, gradients = self.gradients(delta, objective)
+        self.learn(gradients, share)
+        return ascent
+
+    def _run(self, delta: Tensor, weights: list[Tensor], objective: Objective | None) -> tuple[Tensor, Gradients]:
+        ascent, start = torch.zeros_like(delta), 0
+        total: Gradients = {}
+        self._last_loss = torch.zeros_like(self.loss)
+        for batch in self.batches:
+            rows, tokens = batch["input_ids"].shape
+            where, share = (slice(start, start + rows), slice(tokens)), rows / len(self.ids)
+            start += rows
+            own_delta = delta[where].detach().requires_grad_()
+            inputs = dict(batch, output_hidden_states=True) if objective else dict(batch)
+            with perturbed(self.model, own_delta), _lean(self.model):
+                loss, outputs = self.forward(inputs)
+                self._last_loss += share * loss.detach()
+                own_ascent = None
+                if objective:
+                    loss, own_ascent = objective(Part(loss, outputs, own_delta, self.mask[where], self.scale))
+                found = torch.autograd.grad(loss * share * self.scale, [own_delta, *weights], allow_unused=True)
+            ascent[where] = found[0] if own_ascent is None else own_ascent * share
+            for weight, gradient in zip(weights, found[1:]):
+                if gradient is not None:
+                    total[weight] = total[weight].add_(gradient) if weight in total else gradient
+        return ascent * self.mask[..., None], {w: g.coalesce() if g.is_sparse else g for w, g in total.items()}
+
+
+def average_over_ranks(tensors: list[Tensor], *, mean: bool = True) -> None:
+    """Replace each tensor by its mean (or sum) over all ranks."""
+    if dist.is_available() and dist.is_initialized():
+        for work in [dist.all_reduce(tensor, async_op=True) for tensor in tensors]:
+            work.wait()
+        if mean:
+            torch._foreach_div_(tensors, dist.get_world_size())
+
+
+@contextmanager
+def _lean(model: Any) -> Iterator[None]:
+    """Skip work that cannot change the gradient."""
+    with ExitStack() as stack:
+        table = model.get_input_embeddings()
+        if isinstance(table, nn.Embedding) and table.weight.device.type == "cpu":
+            # A batch touches a few hundred rows of a table that can be half of the model.
+            stack.callback(setattr, table, "sparse", table.sparse)
+            table.sparse = True
+        stock = model.get_base_model() if hasattr(model, "get_base_model") else model
+        if type(stock).__name__ in _FIRST_TOKEN_HEADS:
+            attention = stock.base_model.encoder.layer[-1].attention
+            stack.enter_context(attention.register_forward_hook(lambda _, __, out: (out[0][:, :1], *out[1:])))
+        yield
+
+
+_FIRST_TOKEN_HEADS = {f"{family}ForSequenceClassification" for family in ("Bert", "Roberta", "XLMRoberta")}
+
+
+def _stack(parts: list[Tensor]) -> Tensor:
+    longest = max(part.shape[1] for part in parts)
+    return torch.cat([pad(part, (0, longest - part.shape[1])) for part in parts])

@@ -1,0 +1,137 @@
+"""A `transformers.Trainer` that trains with a robust method."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from torch.utils.data import Sampler
+from transformers import Trainer, TrainerCallback
+from transformers.trainer_pt_utils import LengthGroupedSampler, get_length_grouped_indices
+
+from unswap.errors import InputError
+from unswap.training.mawp import MAWP
+from unswap.training.method import Method
+from unswap.training.training import Training
+
+STATE_FILE = "method_state.safetensors"
+
+
+class RobustTrainer(Trainer):
+    """Takes every argument of `Trainer`, and:
+
+    method: the algorithm of one step. MAWP by default.
+    robust_accuracy: called with the model at each evaluation; its result is the metric `eval_robust_accuracy`.
+    """
+
+    def __init__(
+        self,
+        *args: Any,
+        method: Method | None = None,
+        robust_accuracy: Callable[[Any], float] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self._refuse_unsupported()
+        self.method, self.robust_accuracy = method or MAWP(), robust_accuracy
+        self.training = Training(self.model, self.method, self._forward)
+        # Classifiers return a plain mean, but their **kwargs make Trainer assume that they use the item count.
+        self.model_accepts_loss_kwargs = False
+        self._micro_batches: list[dict[str, Any]] = []
+        self.add_callback(_MethodEvents(self))
+
+    def training_step(self, model: Any, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Tensor:
+        """Collect micro-batches and run the method on the last, as it needs them all for each of its passes."""
+        self._micro_batches.append(self._prepare_inputs(inputs))
+        if not self.accelerator.sync_gradients:
+            return torch.zeros((), device=self.args.device)
+        model.train()
+        if hasattr(self.optimizer, "train"):
+            self.optimizer.train()
+        batches, self._micro_batches = self._micro_batches, []
+        for parameter in self.training.own_parameters():
+            parameter.grad = None  # Trainer clears only the model's
+        return self.training.backward(*batches, scaler=self.accelerator.scaler)
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
+        if self.training.model is not self.model:  # model_init made a new one
+            self.training = Training(self.model, self.method, self._forward)
+        optimizer = super().create_optimizer(*args, **kwargs)
+        known = {parameter for group in optimizer.param_groups for parameter in group["params"]}
+        # A group of their own would not match a scheduler that the user has already made.
+        optimizer.param_groups[-1]["params"] += [p for p in self.training.own_parameters() if p not in known]
+        return optimizer
+
+    def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
+        output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
+        if self.robust_accuracy and metric_key_prefix.startswith("eval"):
+            with torch.random.fork_rng():  # measuring must not change what is trained
+                output.metrics[f"{metric_key_prefix}_robust_accuracy"] = self.robust_accuracy(self.model)
+        return output
+
+    def _forward(self, batch: dict[str, Any]) -> tuple[Tensor, Any]:
+        with self.compute_loss_context_manager():
+            return self.compute_loss(self.model, batch, return_outputs=True)
+
+    def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
+        sampler = super()._get_train_sampler(*args, **kwargs)
+        return _SeededGroups(sampler, self) if isinstance(sampler, LengthGroupedSampler) else sampler
+
+    def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
+        super()._save_optimizer_and_scheduler(output_dir)
+        if self.args.should_save:
+            save_file({name: t.detach() for name, t in self.training.state.items()}, Path(output_dir, STATE_FILE))
+
+    def _load_optimizer_and_scheduler(self, checkpoint: str | None) -> None:
+        super()._load_optimizer_and_scheduler(checkpoint)
+        if checkpoint:
+            path = Path(checkpoint, STATE_FILE)
+            self.training.load_state(load_file(path) if path.exists() else {})
+
+    def _refuse_unsupported(self) -> None:
+        unsupported = {
+            "FSDP": self.is_fsdp_enabled,
+            "DeepSpeed": self.is_deepspeed_enabled,
+            "DataParallel (several GPUs in one process)": self.args.n_gpu > 1,
+            "a model split over devices": self.is_model_parallel,
+        }
+        for name, used in unsupported.items():
+            if used:
+                raise InputError(f"RobustTrainer does not support {name}. Use one device, or torchrun for several.")
+        if "lomo" in self.args.optim or "layerwise" in self.args.optim:
+            raise InputError(f"The optimizer {self.args.optim} updates during the backward pass. Use adamw_torch.")
+        if (self.args.gradient_checkpointing_kwargs or {}).get("use_reentrant"):
+            raise InputError("Reentrant gradient checkpointing hides gradients. Set use_reentrant to False.")
+
+
+class _MethodEvents(TrainerCallback):
+    def __init__(self, trainer: RobustTrainer) -> None:
+        self.trainer = trainer
+
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if float(state.epoch or 0).is_integer():  # it also fires on resuming in the middle of an epoch
+            self.trainer.training.start_epoch()
+
+    def on_optimizer_step(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if not self.trainer.accelerator.optimizer_step_was_skipped:
+            self.trainer.training.after_step()
+
+
+class _SeededGroups(Sampler[int]):
+    """Trainer's length groups draw from the global generator, so a resumed run would see another order."""
+
+    def __init__(self, groups: LengthGroupedSampler, trainer: Trainer) -> None:
+        self.groups, self.trainer = groups, trainer
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __iter__(self) -> Iterator[int]:
+        seed = self.trainer.args.seed * 1000 + int(self.trainer.state.epoch or 0)
+        generator, size = torch.Generator().manual_seed(seed), self.groups.batch_size
+        batches = torch.tensor(get_length_grouped_indices(self.groups.lengths, size, generator=generator)).split(size)
+        # Shuffled, so that lengths do not fall in step with time. The last batch may be short, and stays last.
+        for index in [*torch.randperm(len(batches) - 1, generator=generator).tolist(), -1]:
+            yield from batches[index].tolist()

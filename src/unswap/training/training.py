@@ -1,0 +1,83 @@
+"""Run a method on a model from any training loop."""
+
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+
+from unswap.errors import InputError, RunError
+from unswap.training.method import Lasting, Method, State, Stateful
+from unswap.training.passes import Batch, Forward, Passes, average_over_ranks
+
+
+class Training:
+    """A method bound to a Hugging Face classifier, with whatever the method remembers between steps.
+
+    Pass the bare model, on its final device. If a process group exists, gradients are averaged over its ranks.
+    """
+
+    def __init__(self, model: Any, method: Method, forward: Forward | None = None) -> None:
+        _check(model)
+        self.model, self.method, self.forward = model, method, forward or self._own_loss
+        self.state: State = method.initial_state(model) if isinstance(method, Stateful) else {}
+        if dist.is_available() and dist.is_initialized():
+            for tensor in [*self.parameters(), *self.state.values()]:
+                dist.broadcast(tensor.detach(), 0)
+
+    def own_parameters(self) -> list[Tensor]:
+        return [tensor for tensor in self.state.values() if isinstance(tensor, nn.Parameter)]
+
+    def parameters(self) -> list[Tensor]:
+        """Everything that the optimizer must update: the model's trainable weights and the method's own."""
+        return [weight for weight in self.model.parameters() if weight.requires_grad] + self.own_parameters()
+
+    def start_epoch(self) -> None:
+        if isinstance(self.method, Lasting):
+            self.method.start_epoch(self.state)
+
+    def backward(self, *batches: Batch, scaler: torch.amp.GradScaler | None = None) -> Tensor:
+        """In place of `loss.backward()`, once per optimizer step, with all of its micro-batches. Returns the loss."""
+        weights = self.parameters()
+        scale = scaler.scale(weights[0].new_ones(())) if scaler else 1.0
+        passes = Passes(self.model, batches, weights, self.forward, scale)
+        self.method.step(passes, self.state)
+        gradients = [weight.grad for weight in weights if weight.grad is not None]
+        average_over_ranks([passes.loss, *gradients])
+        # Under a scaler, infinite gradients are routine and it skips that step.
+        if not passes.loss.isfinite() or not (scaler or nn.utils.get_total_norm(gradients).isfinite()):
+            raise RunError(
+                f"The loss ({passes.loss.item():g}) or its gradient is not finite, so training stopped before this "
+                "update. Saved checkpoints are intact. Lower the learning rate, or use bf16 or fp32 in place of fp16."
+            )
+        return passes.loss
+
+    def after_step(self) -> None:
+        """Call after `optimizer.step()`, unless a scaler skipped it."""
+        if isinstance(self.method, Lasting):
+            self.method.after_step(self.model, self.state)
+
+    @torch.no_grad()
+    def load_state(self, state: State) -> None:
+        if state.keys() != self.state.keys():
+            raise InputError(f"This checkpoint was not made by {type(self.method).__name__} on this model.")
+        for name, tensor in state.items():
+            self.state[name].copy_(tensor)
+
+    def _own_loss(self, batch: dict[str, Any]) -> tuple[Tensor, Any]:
+        outputs = self.model(**batch)
+        if outputs.loss is None:
+            raise InputError("The model returned no loss. Give each batch a 'labels' entry.")
+        return outputs.loss, outputs
+
+
+def _check(model: Any) -> None:
+    if not hasattr(model, "get_input_embeddings") or model.config.is_encoder_decoder:
+        raise InputError(
+            f"Cannot train a {type(model).__name__}. Pass an unwrapped Hugging Face classifier with one stack of layers."
+        )
+    if any(weight.requires_grad and weight.element_size() < 4 for weight in model.parameters()):
+        raise InputError(
+            "The trainable weights are in half precision, where small perturbations round away. "
+            "Load the model with dtype=torch.float32 and use bf16 or fp16 autocast."
+        )
