@@ -1,6 +1,6 @@
 """What one attack did to one example: a line of outcomes.jsonl."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Self
 
 from unswap.text import Edit, Input
@@ -45,4 +45,4 @@ class Outcome:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
-        return cls(**value | {"edits": [Edit(**edit) for edit in value["edits"]]})
+        return replace(cls(**value), edits=[Edit(**edit) for edit in value["edits"]])

@@ -110,6 +110,11 @@ def last_field(value: Input) -> str:
     return value if isinstance(value, str) else value[1]
 
 
+def fields(value: Input) -> dict[str, str]:
+    """An input as the columns that unswap writes."""
+    return {"text": value} if isinstance(value, str) else {"text": value[0], "text_pair": value[1]}
+
+
 def check_text(value: Input, where: str = "A text") -> None:
     for field in value if isinstance(value, tuple) else [value]:
         if not isinstance(field, str):

@@ -8,7 +8,7 @@ Against a defended model the gradients come from the classifier inside, and the 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 
 from unswap.attacks.case import Case
 from unswap.attacks.limits import Limits
@@ -23,11 +23,12 @@ GRADIENT_PASSES = 3  # one forward, and a backward that counts as two
 
 @dataclass(frozen=True, kw_only=True)
 class Guided:
-    """`effort` is the most passes to spend for each word that can be edited."""
+    """`effort` is the most passes to spend, as a multiple of the number of possible swaps."""
 
     name: str = "guided"
     limits: Limits = TextFooler.limits
-    effort: float = 30
+    effort: float = 1.5
+    sweeps: int = 12
     width: int = 6
 
     def search(self, case: Case) -> Search[None]:
@@ -36,8 +37,9 @@ class Guided:
     def _sweeps(self, case: Case) -> Search[None]:
         options = yield from TextFooler().options(case)
         frontier = _Frontier(case, options, (yield from case.baseline()))
-        for sweep in count():
-            before, level, best = case.queries, 0, float("-inf")
+        budget = self.effort * sum(map(len, options.values()))
+        for sweep in range(self.sweeps):
+            level, best = 0, float("-inf")
             while level <= case.rules.cap:
                 beam = frontier.best(level, 1 + sweep // 2)
                 if not beam or (not sweep and level == case.rules.cap):
@@ -45,12 +47,10 @@ class Guided:
                 if beam[0][0] > best:  # more edits are worth extending only if they have gained something
                     best = beam[0][0]
                     for _, text in beam:
-                        if case.queries + GRADIENT_PASSES * case.gradients > self.effort * len(options):
+                        if case.queries + GRADIENT_PASSES * case.gradients > budget:
                             return
                         yield from frontier.expand(text, self.width * (1 + sweep))
                 level = level + 1 if sweep else max(level + 1, frontier.leading_level())
-            if case.queries == before and sweep > 8:
-                return
 
 
 class _Frontier:

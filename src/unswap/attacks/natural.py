@@ -10,7 +10,7 @@ from unswap.lexicon.wordnet import BITS, wordnet
 from unswap.lexicon.words import STOP_WORDS, is_negation, is_number, plain
 from unswap.text import Text, match_case
 
-MIN_COSINE = 0.75
+MIN_COSINE = 0.8
 MIN_TYPO_LENGTH = 4  # one slip makes a shorter word unreadable
 
 _ADDRESS = regex.compile(r"://|www\.|@\w|\w\.(?:com|org|net|edu|gov|io|co|info|biz|ly|me|uk)\b", regex.IGNORECASE)
@@ -26,7 +26,7 @@ def fixed_positions(text: Text, lexicon: Lexicon) -> set[int]:
             in_address[chunk.start() : chunk.end()] = b"\1" * len(chunk[0])
     fixed = _capitalised_names(text, words)
     for position, word in enumerate(words):
-        known_name = wordnet().tags(word) == BITS["NNP"] and (word in wordnet() or word in lexicon or word.istitle())
+        known_name = wordnet().tags(word) & BITS["NNP"] and (word in wordnet() or word in lexicon or word.istitle())
         if is_negation(word) or is_number(word) or known_name or in_address[text.spans[position][0]]:
             fixed.add(position)
     return fixed

@@ -1,4 +1,5 @@
-"""PWWS (Ren et al. 2019, "Generating Natural Language Adversarial Examples through Probability Weighted Word Saliency").
+"""PWWS (Ren et al. 2019, "Generating Natural Language Adversarial Examples through Probability Weighted Word
+Saliency").
 
 It keeps TextAttack's ranking formula, and like that recipe has no swap of named entities.
 Departures: a flip met while ranking is a win, and replacements take the letter case of the word that they replace.

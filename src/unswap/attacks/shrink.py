@@ -7,10 +7,12 @@ from unswap.engine import Search
 
 
 def shrinking(case: Case, search: Search[None]) -> Search[None]:
-    """Run `search`, then try its win without each edit in turn. Only a smaller confirmed win replaces it."""
+    """Run `search`, then drop edits from its win while any can go. Only a smaller confirmed win replaces it."""
     with suppress(SearchOver):
         yield from search
-    for position, _ in case.win[0].swaps if case.win else ():
-        if case.win and len(case.win[0].swaps) > 1:
-            with suppress(SearchOver):
-                yield from case.attempt([case.win[0].undo(position)])
+    while case.win and len(case.win[0].swaps) > 1:
+        win = case.win[0]
+        with suppress(SearchOver):
+            yield from case.attempt([win.undo(position) for position, _ in win.swaps])
+        if case.win[0] is win:
+            return

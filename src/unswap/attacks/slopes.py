@@ -11,7 +11,7 @@ from unswap.text import Text
 
 Swap = tuple[int, str]
 
-CROWDING = 0.5
+CROWDING = 1.5
 
 
 def promising(case: Case, text: Text, options: Mapping[int, Sequence[str]]) -> Search[list[Swap]]:

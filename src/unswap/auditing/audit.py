@@ -86,7 +86,7 @@ def audit(
     if isinstance(bare, Defended):
         if repair:
             raise InputError("This model is defended already. Leave out the repair.")
-        bare, repair, suite = bare.inner, bare.repair, plan(attacks, defended=True)
+        repair, bare, suite = bare.repair, bare.inner, plan(attacks, defended=True)
     goal = None if target is None else index_of(target, bare.labels)
     classes = (set(range(len(bare.labels))) if only_label is None else {index_of(only_label, bare.labels)}) - {goal}
     if not classes:

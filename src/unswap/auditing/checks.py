@@ -38,13 +38,13 @@ def checks(outcomes: Sequence[Outcome], *, random: bool, repair: dict[str, Any] 
             "hard labels",
             hard,
             f"The model gave {len(set(margins))} distinct scores.",
-            "Attacks that follow scores learn nothing, so this accuracy is likely too high. Audit the scores if you can.",
+            "Attacks that follow scores learn nothing, so this accuracy is likely too high. Audit its scores.",
         ),
         _check(
             "random outputs",
             random,
             f"The same text scored twice gave {'different scores' if random else 'the same scores'}.",
-            "Searches used averaged draws and wins were confirmed on fresh ones. An attacker who retries will do better.",
+            "Searches averaged draws, and wins were confirmed on fresh ones. An attacker who retries will do better.",
         ),
         _check(
             "untested texts",

@@ -10,12 +10,12 @@ from unswap.outcome import AGAINST_DEFENSES
 
 # Changing the list, or what one of its attacks does, needs a new name: figures compare only within one.
 DEFAULT_SUITE = "standard-1"
-_CHEAPEST_FIRST = ("guided", "deepwordbug", "label-only", "pwws", "textfooler", "textbugger", "bae", "bert-attack")
+_CHEAPEST_FIRST = "guided-quick deepwordbug textfooler pwws label-only textbugger bae bert-attack guided"
 
 
 @dataclass(frozen=True)
 class Suite:
-    """A named suite gives each attack only the survivors of those before it. Without a name, each gets every example."""
+    """A named suite gives each attack only the survivors of those before it. Otherwise each gets every example."""
 
     name: str | None
     attacks: list[Attack]
@@ -23,7 +23,9 @@ class Suite:
 
 def plan(attacks: Sequence[str | Attack] | str | None, *, defended: bool) -> Suite:
     if not attacks:
-        return Suite(DEFAULT_SUITE, [ATTACKS[name] for name in (*(AGAINST_DEFENSES * defended), *_CHEAPEST_FIRST)])
+        return Suite(
+            DEFAULT_SUITE, [ATTACKS[name] for name in (*(AGAINST_DEFENSES * defended), *_CHEAPEST_FIRST.split())]
+        )
     # A win against the bare model that the repair misses is a win, so transfer always runs.
     wanted = [*([attacks] if isinstance(attacks, str) else attacks), *(["transfer"] * defended)]
     chosen: dict[str, Attack] = {}

@@ -17,7 +17,7 @@ from unswap.auditing.suite import Suite
 from unswap.classifier import Classifier, margins
 from unswap.engine import Request, Search, ServiceError
 from unswap.outcome import AGAINST_DEFENSES, RAISED, Outcome
-from unswap.text import Input, Text
+from unswap.text import Input, Text, fields
 
 BLOCK = 1024  # examples whose scores are remembered from one attack to the next
 RECHECKS = 5  # wins by transfer, in each block, that the first direct attack tries too, to show whether it stalls
@@ -78,15 +78,15 @@ class Trial:
 
     def _one(self, item: Item, clean: Prediction, attack: Attack, subjects: dict[int, Subject]) -> Search[Outcome]:
         arena, labels, text = self.arena, self.arena.classifier.labels, Text.parse(item.text)
-        fields: dict[str, Any] = dict(zip(("text", "text_pair"), [item.text] if text.first is None else item.text))
-        fields |= {"row": item.row, "attack": attack.name, "label": labels[item.label], "words": len(text)}
+        known: dict[str, Any] = dict(fields(item.text))
+        known |= {"row": item.row, "attack": attack.name, "label": labels[item.label], "words": len(text)}
         if isinstance(clean, str):
-            return Outcome(outcome="untested", reason=f"{RAISED} {clean}", **fields)
+            return Outcome(outcome="untested", reason=f"{RAISED} {clean}", **known)
         predicted = int(clean.argmax())
-        fields |= {"predicted": labels[predicted], "margin": -float(margins(clean, predicted))}
-        fields["probability"] = _chance(clean, item)
+        known |= {"predicted": labels[predicted], "margin": -float(margins(clean, predicted))}
+        known["probability"] = _chance(clean, item)
         if predicted != item.label:
-            return Outcome(outcome="wrong", queries=1, **fields)
+            return Outcome(outcome="wrong", queries=1, **known)
         if item.row not in subjects:
             hints = [text.with_edits(outcome.edits) for outcome in self.hints.get(item.row, [])]
             margin = float(margins(clean, item.label, arena.target))
@@ -100,15 +100,18 @@ class Trial:
                 yield from () if case.win else case.appeal()
         except ServiceError as error:
             reason = f"{RAISED} {error}"
-        fields |= {"queries": max(case.queries, 1), "gradients": case.gradients}
+        known |= {"queries": max(case.queries, 1), "gradients": case.gradients}
         if case.win:
             winner, logits = case.win
-            fields |= {"adversarial_label": labels[logits.argmax()], "adversarial_probability": _chance(logits, item)}
-            return Outcome(outcome="broken", adversarial_text=winner.string, edits=winner.edits, **fields)
+            known |= {
+                "adversarial_label": labels[int(logits.argmax())],
+                "adversarial_probability": _chance(logits, item),
+            }
+            return Outcome(outcome="broken", adversarial_text=winner.string, edits=winner.edits, **known)
         if not reason and not is_covered(text, arena.lexicon):
             reason = "the lexicon does not cover its language"
         reason = reason or (None if case.tried else "nothing to edit")
-        return Outcome(outcome="untested" if reason else "survived", reason=reason, **fields)
+        return Outcome(outcome="untested" if reason else "survived", reason=reason, **known)
 
 
 def _chance(logits: np.ndarray, item: Item) -> float:

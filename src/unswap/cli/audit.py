@@ -60,6 +60,7 @@ def audit(
 
     from rich.console import Console
 
+    from unswap.auditing.audit import SAMPLE
     from unswap.auditing.audit import audit as run_audit
     from unswap.cli.console import progress, say
     from unswap.repairs import REPAIRS
@@ -89,7 +90,8 @@ def audit(
             command=shlex.join(["unswap", *context.obj]),
             progress=update,
             announce=say,
-            **({"n": None} if all_rows else {}) | shared.present(n=n, masked_lm=masked_lm, encoder=encoder),
+            n=None if all_rows else SAMPLE if n is None else n,
+            **shared.present(masked_lm=masked_lm, encoder=encoder),
         )
     show([result], Console())
     say(f"Saved in {result.folder}; open report.html there.")

@@ -34,7 +34,7 @@ def repair(
     from unswap.data.write import check_output, json_line, write_rows
 
     if out:
-        check_output(out, data)
+        check_output(out, Path(data).expanduser())
     table = shared.table_from(data, context.params, labelled=False)
 
     from unswap.cli.console import progress, say

@@ -77,7 +77,7 @@ def looks_like_labels(column: Iterable[str]) -> bool:
     filled = [cell.strip().casefold() for cell in column if cell.strip()]
     distinct = set(filled)
     short = sum(len(cell.split()) <= 3 for cell in distinct) >= 0.9 * len(distinct)
-    return bool(filled) and short and len(distinct) <= max(2, 0.7 * len(filled))
+    return short and 0 < len(distinct) <= 0.7 * len(filled)
 
 
 def as_text(value: Any) -> str:

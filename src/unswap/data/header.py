@@ -50,7 +50,10 @@ def _header_row(sample: list[list[str]], layout: Layout) -> int | None:
     if not full:
         return None
     best = max(full if filled > 1 else full[:1], key=known)
-    if known(best) and _could_be_names(sample[best]):
+    # One usual name is too little to take the rows above it for a title, unless they are shaped like one.
+    if known(best) > (best > full[0] and "text" not in map(role, sample[best]) and not wanted) and _could_be_names(
+        sample[best]
+    ):
         return best
     first = full[0]
     return first if layout.header or _unlike_its_columns(sample[first], sample[first + 1 :]) else None

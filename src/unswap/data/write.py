@@ -18,12 +18,11 @@ ENDINGS = (".jsonl", ".json", ".csv", ".tsv", ".xlsx")
 _XLSX_CELL, _XLSX_ROWS = 32_767, 1_048_576
 
 
-def check_output(path: Path, source: Any = None) -> None:
+def check_output(path: Path, source: Path | None = None) -> None:
     if ending(path) not in ENDINGS or path.is_dir() or path.name.lower().endswith(".xlsx.gz"):
         raise InputError(f"Cannot write {path}. Name a file that ends in one of: {', '.join(ENDINGS)}.")
-    if isinstance(source, str | Path) and path.exists() and Path(source).expanduser().exists():
-        if path.samefile(Path(source).expanduser()):
-            raise InputError(f"--out names the input, {path}, which is never overwritten. Choose another name.")
+    if source and path.exists() and source.exists() and path.samefile(source):
+        raise InputError(f"--out names the input, {path}, which is never overwritten. Choose another name.")
 
 
 def write_rows(path: Path, names: Sequence[str], rows: Iterable[Row]) -> None:

@@ -17,6 +17,7 @@ from unswap.errors import InputError, choose
 from unswap.hardening import folder
 from unswap.hardening.start import starting_model
 from unswap.models.hub import load_tokenizer, token_limit
+from unswap.text import fields
 from unswap.training import METHODS
 from unswap.training.method import Method
 from unswap.training.trainer import RobustTrainer
@@ -162,11 +163,8 @@ def _attacker(attack: str, held_out: Examples, labels: list[str], tokenizer: Any
     from unswap.models.huggingface import HuggingFaceClassifier
 
     choose("attack", attack, ATTACKS)
-    indices = held_out.indices(labels)
-    rows = [{"text": example.text, "label": index} for example, index in zip(held_out.drawn, indices)]
-    rows = [
-        row if isinstance(row["text"], str) else row | dict(zip(("text", "text_pair"), row["text"])) for row in rows
-    ]
+    texts = [example.text for example in held_out.drawn]
+    rows = [(*fields(text).values(), index) for text, index in zip(texts, held_out.indices(labels))]
     confirmed = {index: labels[index] for index in range(len(labels))}  # a half-trained model may fit another order
 
     def robust_accuracy(model: Any) -> float:

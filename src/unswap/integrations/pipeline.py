@@ -35,7 +35,7 @@ class Pipeline:
         self,
         inputs: Any,
         *,
-        top_k: int | None | str = "",
+        top_k: int | str | None = "",
         function_to_apply: str | None = "softmax",
         batch_size: int | None = None,
         truncation: bool = True,

@@ -73,8 +73,6 @@ def constraints(database: Database, words: Sequence[str]) -> tuple[Any, Any]:
     poles = _matrix([(synset, pole, 1.0) for synset, pole in enumerate(database.poles)], (count, count))
     far = links("!") + 0.2 * _damped(poles @ links("!") @ poles.T)
     attract, repel = (sum(member @ relation @ member.T for member in members) for relation in (near, far))
-    attract.setdiag(0)
-    repel.setdiag(0)
     return _rows_below_one(attract), _rows_below_one(repel)
 
 
@@ -89,6 +87,7 @@ def _damped(links: Any) -> Any:
 
 
 def _rows_below_one(weights: Any) -> Any:
+    weights.setdiag(0)
     return (sparse.diags_array(1 / (weights.sum(1) + 0.2)) @ weights).astype(np.float32)
 
 

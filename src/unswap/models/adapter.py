@@ -22,7 +22,7 @@ def load_adapter(name: str) -> tuple[Any, Any]:
                 f"{name} learns a prompt and cannot be merged. Wrap it in a function from texts to scores."
             )
         heads = [w for key, w in load_peft_weights(name, "cpu").items() if key.endswith(_HEAD_WEIGHTS)]
-        options = {"may_lack": NEW_HEAD, "num_labels": len(heads[0])} if heads else {}
+        options: dict[str, Any] = {"may_lack": NEW_HEAD, "num_labels": len(heads[0])} if heads else {}
         base = load_model(AutoModelForSequenceClassification, config.base_model_name_or_path, **options)
         model = PeftModel.from_pretrained(base, name).merge_and_unload().eval()
         own_tokenizer = cached_file(name, "tokenizer_config.json", _raise_exceptions_for_missing_entries=False)

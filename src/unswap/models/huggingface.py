@@ -112,7 +112,7 @@ class HuggingFaceClassifier:
     def _gains(self, slope: Slope, row: Tokens, spans: np.ndarray, gradient: Tensor) -> list[np.ndarray]:
         table, gains = self.model.get_input_embeddings().weight, []
         for (start, end), words in slope.swaps:
-            at = np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start))
+            at = np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start)).tolist()
             pieces = [self._pieces(word) for word in words]
             ids = torch.tensor([piece for word in pieces for piece in word], dtype=torch.long, device=table.device)
             offsets = torch.tensor(np.cumsum([0, *map(len, pieces)])[:-1], device=table.device)

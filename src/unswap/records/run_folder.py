@@ -25,9 +25,8 @@ BARE = "bare"  # the subfolder that holds the run against the model without its 
 @contextmanager
 def claimed(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
     """Hold the folder for one run. It must be new, or have been made with the same settings."""
-    if folder.exists() and not (folder / SETTINGS).exists():
-        if not folder.is_dir() or any(not path.name.startswith(".") for path in folder.iterdir()):
-            raise InputError(f"{folder} exists and is not a run folder. Choose another --out.")
+    if folder.is_file() or (not (folder / SETTINGS).exists() and any(folder.glob("[!.]*"))):
+        raise InputError(f"{folder} exists and is not a run folder. Choose another --out.")
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".lock").acquire(blocking=False)

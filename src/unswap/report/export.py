@@ -7,14 +7,14 @@ from unswap.outcome import Outcome
 from unswap.records.figures import worst_cases
 from unswap.records.result import Audit
 from unswap.report.tables import segments
+from unswap.text import fields
 
 
 def training_rows(audit: Audit) -> Iterator[dict[str, Any]]:
     """Each distinct win under its true label, spelled as in the audited file."""
     spellings = audit.summary["label_spellings"]
     for text, label in dict.fromkeys((win.adversarial_input, win.label) for win in audit.wins):
-        fields = dict(zip(("text", "text_pair"), [text] if isinstance(text, str) else text))
-        yield fields | {"label": spellings.get(label, label)}
+        yield fields(text) | {"label": spellings.get(label, label)}
 
 
 def textattack_rows(audit: Audit) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,7 @@ from torch.nn.functional import layer_norm
 from unswap.runtime.linear import DTYPES, fused
 from unswap.runtime.packing import Pack
 
-# Where a family keeps its layers, and in each: query, key, value, attention output and norm, up, activation, down, norm.
+# A family's layers, and in each: query, key, value, attention output and norm, up, activation, down, norm.
 _BERT = (
     "encoder.layer attention.self.query attention.self.key attention.self.value attention.output.dense "
     "attention.output.LayerNorm intermediate.dense intermediate.intermediate_act_fn output.dense output.LayerNorm"
@@ -66,7 +66,7 @@ class ModernEncoder:
 
     def __init__(self, base: Any, precision: str) -> None:
         self.base, self.final_norm = base, _norm(base.final_norm, torch.float32)
-        self.layers = [
+        self.layers: list[Any] = [
             (
                 layer,
                 *(_norm(norm, torch.float32) for norm in (layer.attn_norm, layer.mlp_norm)),

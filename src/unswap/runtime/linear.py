@@ -36,13 +36,16 @@ class Int8Linear:
     def __call__(self, x: Tensor) -> Tensor:
         if self.weight is not None:
             self._calibrate(x, self.weight)
-        x = torch.addcmul(self.shift, x, self.gain)
-        step = torch.maximum(x.amax(1, keepdim=True), -x.amin(1, keepdim=True)).clamp_(min=1e-12).div_(127)
-        levels = torch.addcmul(self.middle, x, step.reciprocal(), out=x).to(torch.uint8)
+        levels, step = self.quantize(x)
         product = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 128, self.packed, self.steps, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
         return torch.addcmul(self.bias, product, step, out=product)
+
+    def quantize(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        x = torch.addcmul(self.shift, x, self.gain)
+        step = torch.maximum(x.amax(1, keepdim=True), -x.amin(1, keepdim=True)).clamp_(min=1e-12).div_(127)
+        return torch.addcmul(self.middle, x, step.reciprocal(), out=x).to(torch.uint8), step
 
     def _calibrate(self, x: Tensor, weight: Tensor) -> None:
         mean = x.mean(0)

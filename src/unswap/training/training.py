@@ -74,7 +74,7 @@ class Training:
 def _check(model: Any) -> None:
     if not hasattr(model, "get_input_embeddings") or model.config.is_encoder_decoder:
         raise InputError(
-            f"Cannot train a {type(model).__name__}. Pass an unwrapped Hugging Face classifier with one stack of layers."
+            f"Cannot train a {type(model).__name__}. Pass an unwrapped Hugging Face classifier that is not seq2seq."
         )
     if any(weight.requires_grad and weight.element_size() < 4 for weight in model.parameters()):
         raise InputError(

@@ -1,0 +1,59 @@
+"""Time Mask-Defense beside a plain fp32 transformers version that batches one text's masked copies."""
+
+import random
+
+import torch
+from common import TEST_FILES, arguments, rows, timed
+from transformers import AutoModelForMaskedLM, AutoTokenizer
+
+import unswap
+from unswap.models.masked_lm import DEFAULT_MASKED_LM
+from unswap.text import Text, match_case
+
+args = arguments(__doc__, sets=["ag_news:20", "yelp:4"])
+model, tokenizer = (kind.from_pretrained(DEFAULT_MASKED_LM) for kind in (AutoModelForMaskedLM, AutoTokenizer))
+lexicon = unswap.load_lexicon()
+gate = lexicon.cosine_moments[0] + 2 * lexicon.cosine_moments[1]
+
+
+@torch.no_grad()
+def plain(source):
+    text, copies, reads = Text.parse(source), [], []
+    encoded = tokenizer(source, truncation=True, return_offsets_mapping=True)
+    ids, mask = encoded["input_ids"], [tokenizer.mask_token_id]
+    for position, (start, end) in enumerate(text.spans):
+        own = [i for i, (low, high) in enumerate(encoded["offset_mapping"]) if low < end and high > start]
+        for masks in sorted({1, len(own)}) if own else ():
+            copies.append(ids[: own[0]] + mask * masks + ids[own[-1] + 1 :])
+            reads.append((position, own[:masks]))
+    losses, tops = {}, {}
+    for first in range(0, len(copies), 32):  # all of a review's logits would not fit in memory
+        logits = model(**tokenizer.pad({"input_ids": copies[first : first + 32]}, return_tensors="pt")).logits
+        for row, (position, at) in zip(logits, reads[first:]):
+            log_probs = row[at].log_softmax(1)
+            losses[position] = -log_probs[range(len(at)), [ids[i] for i in at]].mean()
+            tops.setdefault(position, tokenizer.convert_ids_to_tokens(log_probs[0].topk(50).indices))
+    for position in sorted(losses, key=lambda position: -losses[position])[:50]:
+        word = text.original(position)
+        passing = [top for top, cosine in zip(tops[position], lexicon.cosines(word, tops[position])) if cosine >= gate]
+        if passing and passing[0] != word.lower() and len(text.swaps) < 3:
+            text = text.swap(position, match_case(passing[0], word))
+    return text.string
+
+
+for entry in args.sets:
+    name, n = entry.split(":")
+    texts = [row["text"] for row in random.Random(0).sample(rows(args.data / TEST_FILES[name]), int(n))]
+    expected, baseline = timed(lambda: list(map(plain, texts)))  # noqa: B023
+    print(
+        f"{name}, {n} texts of {sum(len(Text.parse(t)) for t in texts) / len(texts):.0f} words: plain {baseline:.1f} s"
+    )
+    for settings in [{"precision": "fp32"}] * (name == "ag_news") + [{}, {"every": 8}]:
+        repair = unswap.MaskDefense(**settings)
+        repair(["Load it first."])
+        found, seconds = timed(lambda: repair(texts))  # noqa: B023
+        same = sum(result.text == text for result, text in zip(found, expected))
+        print(
+            f"  {settings or 'exact'}: {seconds:.2f} s, {baseline / seconds:.1f} times; same text for {same}",
+            flush=True,
+        )

@@ -1,0 +1,145 @@
+"""Each training method written straight from its equations, sharing no code with unswap. Updates are plain SGD."""
+
+import math
+
+import torch
+from torch.autograd import grad
+from torch.nn.functional import softplus
+
+
+class Reference:
+    def __init__(self, model, method, state, rate):
+        self.model, self.m, self.rate = model, method, rate
+        self.state = {name: value.detach().clone().requires_grad_(value.requires_grad) for name, value in state.items()}
+        self.named = {name: weight for name, weight in model.named_parameters() if weight.dim() >= 2}
+        self.all = [*model.parameters(), *(value for value in self.state.values() if value.requires_grad)]
+
+    def step(self, batch):
+        self.batch, self.mask = batch, batch["attention_mask"][..., None].double()
+        self.total, self.after = [torch.zeros_like(weight) for weight in self.all], {}
+        getattr(self, type(self.m).__name__.lower())()
+        for weight, gradient in zip(self.all, self.total):
+            weight.data -= self.rate * gradient
+        for name, term in self.after.items():
+            self.named[name].data -= term
+
+    def forward(self, delta):
+        embedded = self.model.get_input_embeddings()(self.batch["input_ids"]) + delta
+        inputs = {"attention_mask": self.batch["attention_mask"], "labels": self.batch["labels"]}
+        return self.model(inputs_embeds=embedded, output_hidden_states=True, **inputs)
+
+    def learn(self, loss, share):
+        for total, gradient in zip(self.total, grad(loss, self.all, retain_graph=True)):
+            total += share * gradient
+
+    def start(self):
+        sigma, width = self.m.ascent.sigma, self.model.config.hidden_size
+        noise = torch.empty(*self.mask.shape[:2], width, dtype=torch.float64).uniform_(-sigma, sigma)
+        return (noise * self.mask / torch.sqrt(self.mask.sum(1, keepdim=True) * width)).requires_grad_()
+
+    def ascend(self, delta, gradient):
+        moved = [d + self.m.ascent.alpha * g / g.norm() for d, g in zip(delta.detach(), gradient)]
+        radius = self.m.ascent.radius or math.inf
+        return torch.stack([d * min(1, radius / d.norm()) for d in moved]).requires_grad_()
+
+    def climb(self, delta):
+        directions = grad(self.forward(delta).loss, list(self.named.values()))
+        steps = {n: self.m.eta * w.data.norm() * d / d.norm() for (n, w), d in zip(self.named.items(), directions)}
+        for name, step in steps.items():
+            self.named[name].data += step
+        return steps
+
+    def descend(self, steps):
+        for name, step in steps.items():
+            self.named[name].data -= step
+
+    def worst(self):
+        delta = self.start()
+        for _ in range(self.m.steps):
+            delta = self.ascend(delta, grad(self.forward(delta).loss, delta)[0])
+        return delta
+
+    def plain(self):
+        self.learn(self.forward(0).loss, 1)
+
+    def pgd(self):
+        self.learn(self.forward(self.worst()).loss, 1)
+
+    def freelb(self):
+        delta = self.start()
+        for _ in range(self.m.steps):
+            loss = self.forward(delta).loss
+            self.learn(loss, 1 / self.m.steps)
+            delta = self.ascend(delta, grad(loss, delta)[0])
+
+    def pgdawp(self):
+        delta = self.worst()
+        steps = self.climb(delta)
+        self.learn(self.forward(delta).loss, 1)
+        self.descend(steps)
+
+    def freelbawp(self):
+        delta = previous = self.start()
+        summed = dict.fromkeys(self.named, 0)
+        for _ in range(self.m.steps):
+            steps = self.climb(previous if getattr(self.m, "reuse_gradients", False) else delta)
+            summed = {name: summed[name] + steps[name] for name in steps}
+            loss = self.forward(delta).loss
+            self.learn(loss, 1 / self.m.steps)
+            previous, delta = delta, self.ascend(delta, grad(loss, delta)[0])
+        self.descend(summed)
+        return summed
+
+    def mawp(self):
+        for name, eps_s in self.freelbawp().items():
+            eps_g = self.state[name] if self.m.accumulate else torch.zeros_like(eps_s)
+            eps_g = eps_s + eps_g * eps_s.norm() / (eps_g.norm() + 1e-12)
+            self.state[name] = self.after[name] = eps_g * min(
+                1, self.m.eta2 * self.named[name].data.norm() / eps_g.norm()
+            )
+
+    def tavat(self):
+        ids, alpha, a = self.batch["input_ids"], self.m.ascent.alpha, self.start()
+        b = self.state["table"][ids] * self.mask
+        b = b / b.norm()
+        for k in range(self.m.steps):
+            loss = self.forward(a + b).loss
+            self.learn(loss, 1 / self.m.steps)
+            if k < self.m.steps - 1:
+                g, a = grad(loss, a)[0], a.detach().clone()
+                for row, length in enumerate(self.mask.sum((1, 2)).long()):
+                    a[row] += alpha * g[row] / g[row].norm()
+                    b[row, :length] += alpha * g[row, :length] / g[row, :length].norm(dim=1, keepdim=True)
+                    b[row] *= b[row].norm(dim=1, keepdim=True) / b[row].norm(dim=1).max()
+                    factor = min(1, self.m.ascent.radius / (a[row] + b[row]).norm())
+                    a[row] *= factor
+                    b[row] *= factor
+                a.requires_grad_()
+        for token, change in zip(ids.flatten(), b.flatten(0, 1)):
+            self.state["table"][token] += change
+
+    def infobert(self):
+        def critic(t, z):
+            hidden = (self.state["hidden.weight"] @ torch.cat([t, z]) + self.state["hidden.bias"]).relu()
+            return softplus(self.state["out.weight"] @ hidden + self.state["out.bias"])[0]
+
+        delta, lengths = self.start(), self.mask.sum((1, 2)).long().tolist()
+        for _ in range(self.m.steps):
+            out = self.forward(delta)
+            t, z = out.hidden_states[0], out.hidden_states[-1][:, 0]
+            real = [t[row, at] for row, length in enumerate(lengths) for at in range(length)]
+            partners = torch.randint(len(real), (len(real),))
+            spread = sum(0.5 * (own - real[r]).norm() ** 2 for own, r in zip(real, partners)) / len(real)
+            loss = out.loss + self.m.bottleneck * spread
+            (gradient,) = grad(loss, delta, retain_graph=True)
+            anchors = []
+            for row, n in enumerate(lengths):
+                rising = gradient[row, :n].norm(dim=1).argsort().tolist()
+                anchors += [(t[row, at], z[row]) for at in sorted(rising[math.ceil(n / 2) : math.ceil(9 * n / 10)])]
+            terms = []
+            for group in torch.randperm(len(anchors)).split(len(lengths)):
+                pairs = [anchors[index] for index in group]
+                rivals = [torch.stack([critic(other, own) for other, _ in pairs]).logsumexp(0) for _, own in pairs]
+                terms.append((sum(critic(*pair) for pair in pairs) - sum(rivals)) / len(pairs) + math.log(len(pairs)))
+            self.learn(loss - self.m.anchoring * sum(terms) / len(terms), 1 / self.m.steps)
+            delta = self.ascend(delta, gradient)

@@ -1,0 +1,155 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from conftest import REVIEWS, SMALL_HELPERS, TINY, keywords
+from transformers import pipeline
+
+import unswap
+from unswap.attacks import ATTACKS
+from unswap.attacks.bert_attack import likeliest_combinations
+from unswap.attacks.natural import fixed_positions, keeps_meaning
+from unswap.lexicon.lexicon import WordTable
+from unswap.models.masked_lm import Guess
+from unswap.text import Text
+from unswap.threat import THREATS, Similarity, word_cap
+
+DIRECT = [name for name in ATTACKS if name not in ("transfer", "decoy")]
+
+
+def audit(model, rows, attack, threat="stock", **options):
+    return unswap.audit(model, rows, attacks=[attack], threat=threat, **SMALL_HELPERS | options)
+
+
+@pytest.mark.parametrize("threat", ["stock", "constrained"])
+@pytest.mark.parametrize("attack", DIRECT)
+def test_wins_are_real_and_within_the_threat(victim, attack, threat):
+    result, plain = audit(victim, REVIEWS[::3], attack, threat), pipeline("text-classification", victim)
+    assert result.wins
+    for win in result.wins:
+        assert plain(win.adversarial_text)[0]["label"] == win.adversarial_label != win.label
+        assert Text.parse(win.text).with_edits(win.edits).string == win.adversarial_text
+        assert 0 < len(win.edits) <= word_cap(win.words, THREATS[threat].max_changed)
+        assert threat == "stock" or win.queries <= 50 * win.words
+
+
+@pytest.mark.parametrize("attack", ["textbugger", "guided", "label-only"])
+def test_an_example_does_not_depend_on_the_others(victim, attack):
+    model = unswap.load(victim, precision="fp32")
+    together = audit(model, REVIEWS[4:9], attack, precision="fp32").outcomes
+    alone = [audit(model, [row], attack, precision="fp32").outcomes[0] for row in REVIEWS[4:9]]
+    assert [(o.adversarial_text, o.queries) for o in together] == [(o.adversarial_text, o.queries) for o in alone]
+
+
+def test_the_referee_overrules_the_fast_pass_and_the_search_goes_on():
+    model = unswap.load(keywords)
+    model.fast_logits = lambda texts: keywords(texts) + [[9 * ("film" in text), 0] for text in texts]
+    table = WordTable("", {"movie": ["film"], "great": ["big"]})
+    (outcome,) = audit(model, [("great, clever movie", "positive")], "textfooler", lexicon=table).outcomes
+    assert outcome.outcome == "survived" and outcome.queries == 5
+    table.table["clever"] = ["bright"]
+    (outcome,) = audit(model, [("great, clever movie", "positive")], "textfooler", lexicon=table).outcomes
+    assert outcome.adversarial_text == "big, bright movie"
+
+
+def test_a_win_that_the_fast_pass_hides_is_found_on_appeal():
+    model = unswap.load(keywords)
+    model.fast_logits = lambda texts: keywords(texts) + [0, 0.7]  # noqa: RUF005
+    assert audit(model, [("great movie", 1)], "textfooler", lexicon=WordTable("", {"great": ["big"]})).wins
+
+
+def test_pairs_keep_their_first_field(victim):
+    rows = [{"premise": "A plain film.", "hypothesis": text} for text, _ in REVIEWS[:12]]
+    wins = audit(victim, rows, "guided").wins
+    plain = pipeline("text-classification", victim)
+    assert wins and all(win.text == "A plain film." for win in wins)
+    assert all(plain({"text": w.text, "text_pair": w.adversarial_text})["label"] != w.label for w in wins)
+
+
+def test_words_past_the_truncation_point_are_not_attacked(victim):
+    model = unswap.load(victim)
+    model.runner.limit = 8
+    (outcome,) = audit(model, ["The movie was great. " + "More words follow. " * 300], "deepwordbug").outcomes
+    assert outcome.queries <= 1 + 5 * 3 and all(edit.start < 26 for edit in outcome.edits)
+
+
+@pytest.mark.parametrize("attack", ["textfooler", "label-only", "guided"])
+def test_the_similarity_floor_binds(attack):
+    rows = [("I found the acting great and the music loud, as I told my friends after we left the hall.", 1)]
+    strict = replace(THREATS["constrained"], similarity=Similarity(threshold=0.99999))
+    assert audit(keywords, rows, attack, "constrained").wins and not audit(keywords, rows, attack, strict).wins
+
+
+def test_guided_undoes_edits_that_it_does_not_need(victim):
+    model = unswap.load(victim)
+    for attack in "guided", "label-only":
+        for win in audit(model, REVIEWS[12:], attack).wins:
+            last = Text.parse(win.text).with_edits(win.edits[:-1]).string
+            assert model.labels[model.logits([last]).argmax()] == win.label
+
+
+def test_protected_words_stay():
+    assert not audit(keywords, [("Great movie", 1)], "deepwordbug", protect=["GREAT"]).wins
+    assert audit(keywords, [("Great movie", 1)], "deepwordbug").wins
+
+
+def test_natural_fixes_negations_numbers_addresses_and_names():
+    text = Text.parse(
+        "Sadly I never paid the 20 or thirty to Jack Stone at www.cheap-pills.com/offer in london. FREE gifts"
+    )
+    fixed = {text.original(at) for at in fixed_positions(text, unswap.load_lexicon())}
+    assert fixed == {"never", "20", "thirty", "Jack", "Stone", "www", "cheap-pills", "com", "offer", "london"}
+    assert not fixed_positions(Text.parse("Oil Prices Rise on Weak Demand"), unswap.load_lexicon())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "allowed"),
+    [
+        ("terrible", "awful", True),
+        ("Movies", "Films", True),
+        ("terrible", "terirble", True),
+        ("terrible", "terr\u200bible", True),
+        ("movies", "film", False),
+        ("Movie", "film", False),
+        ("good", "bad", False),
+        ("good", "food", False),
+        ("bad", "bqd", False),
+        ("notable", "not able", False),
+        ("movie", "banana", False),
+    ],
+)
+def test_natural_swaps(old, new, allowed):
+    assert keeps_meaning(old, new, unswap.load_lexicon()) == allowed
+
+
+def test_natural_refuses_antonyms_even_from_a_lexicon_that_lists_them():
+    table = WordTable("", {"good": ["bad", "fine"]})
+    assert [keeps_meaning("good", new, table) for new in ("bad", "fine")] == [False, True]
+
+
+def test_the_beam_finds_the_likeliest_pieces():
+    log_probs = np.random.default_rng(0).normal(size=(3, 8))
+    best = sorted(itertools.product(range(8), repeat=3), key=lambda picks: -log_probs[range(3), picks].sum())
+    found = likeliest_combinations(Guess(0, np.tile(np.arange(8), (3, 1)), log_probs))
+    assert list(map(tuple, found)) == best[:256]
+    assert len(likeliest_combinations(Guess(0, np.zeros((16, 50), int), np.zeros((16, 50))))) == 256
+
+
+def test_decoys_use_up_a_repairs_edits():
+    class LongestWord:
+        """Restores "great", unless a longer word draws its one edit."""
+
+        def describe(self):
+            return {"name": "longest"}
+
+        def __call__(self, texts):
+            longest = [max(text.split(), key=len) for text in texts]
+            fixed = [text.replace("bulky", "great") if word == "bulky" else text for text, word in zip(texts, longest)]
+            return [unswap.repairs.repair.Repaired(text, []) for text in fixed]
+
+    table = WordTable("", {"great": ["bulky"], "film": ["photoplay"]})
+    options = {"repair": LongestWord(), "lexicon": table, "threat": "stock", "encoder": TINY}
+    result = unswap.audit(keywords, [("a great film", 1)], attacks=["decoy"], **options)
+    assert result.summary["repair_rate"] == 1
+    assert [win.adversarial_text for win in result.wins if win.attack == "decoy"] == ["a bulky photoplay"]

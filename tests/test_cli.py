@@ -1,0 +1,164 @@
+import csv
+import io
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from conftest import REVIEWS, TINY
+from safetensors.torch import load_file
+from transformers import pipeline
+
+import unswap
+from unswap.training.training import Training
+
+ROOT = Path(__file__).parents[1]
+QUICK = ("--attack", "deepwordbug", "--threat", "stock")
+
+
+def lines(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def test_the_readmes_audit_on_the_real_models(command, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    arguments = shlex.split(re.search(r"unswap (audit .*mask-defense)", (ROOT / "README.md").read_text())[1])
+    code, out, _ = command(*arguments, "-n", 3)
+    (summary,) = (json.loads(path.read_text()) for path in tmp_path.glob("runs/*/summary.json"))
+    assert code == 0 and "through mask-defense" in out and summary["examples"] == 3
+    assert summary["bare"]["robust_accuracy"] < summary["bare"]["clean_accuracy"]
+
+
+def test_help_and_bad_input_do_not_load_torch(reviews):
+    script = """if True:
+        import sys
+        from unswap.cli import main
+        for arguments in ["--help"], ["audit", "m", "absent.csv"], ["audit", "m", sys.argv[1], "--text-column", "x"]:
+            try:
+                main(arguments)
+            except SystemExit as stopped:
+                print(stopped.code, "torch" in sys.modules, file=sys.stderr)"""
+    found = subprocess.run([sys.executable, "-c", script, reviews], capture_output=True, text=True).stderr.splitlines()
+    assert found[::2] == ["0 False", "2 False", "2 False"] and "'text', 'label'" in found[3]
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [("--attack", "nope"), ("--threat", "x"), ("--max-changed", 20), ("-n", 0), ("--fail-under", 40), ("--target", "x"),
+     ("--precision", "int4"), ("--device", "tpu"), ("--lexicon", "absent"), ("--baseline", "absent"), ("--every", 8),
+     ("--attack", "decoy"), ("--label-map", "x"), ("--encoding", "klingon")],
+)  # fmt: skip
+def test_bad_options_get_one_line_and_exit_code_2(command, victim, reviews, extra):
+    code, out, err = command("audit", victim, reviews, *extra)
+    assert (code, out) == (2, "") and err.splitlines()[-1].startswith("Error: ") and "Traceback" not in err
+
+
+def test_gates_and_comparisons(command, reviews, tmp_path):
+    (tmp_path / "guards.py").write_text(
+        "from conftest import REVIEWS, keywords as weak\n"
+        "from rapidfuzz.distance import Levenshtein\n"
+        "def strong(texts):\n"
+        "    return [min(REVIEWS, key=lambda row: Levenshtein.distance(text, row[0]))[1] for text in texts]\n"
+        "def broken(texts):\n"
+        "    raise OSError\n"
+    )
+    code, out, err = command("audit", "guards:strong", reviews, *QUICK, "--out", "a", "--fail-under", 0.9)
+    assert code == 0 and "text from 'text', labels from 'label'" in err and "Accuracy under attack" in out
+    assert command("audit", "guards:weak", reviews, *QUICK, "--out", "b", "--fail-under", 0.9)[0] == 1
+    assert command("audit", "guards:weak", reviews, *QUICK, "--out", "b", "--baseline", "a")[0] == 1
+    assert command("audit", "guards:strong", reviews, *QUICK, "--out", "a", "--baseline", "b")[0] == 0
+    assert command("audit", "guards:weak", reviews, *QUICK, "-n", 5, "--baseline", "a")[0] == 2
+    assert command("audit", "guards:broken", reviews, *QUICK, "--labels", "negative,positive")[0] == 3
+    assert "worse" in command("report", "a", "b")[1] and "better" in command("report", "b", "a")[1]
+    assert command("report", "a", "b", "--out", "pr.md")[0] == 0
+    assert "| 0 | 18 | worse" in (tmp_path / "pr.md").read_text()
+
+
+def test_exports_feed_repair_and_train(command, victim, reviews, tmp_path):
+    command("audit", victim, reviews, *QUICK, "--out", "run")
+    wins = sorted(unswap.Audit.load("run").wins, key=lambda win: win.row)
+    assert command("export", "run", "--as", "textattack", "--out", "log.csv")[0] == 0
+    assert command("repair", "log.csv", "--masked-lm", TINY, "--max-edits", 0, "--out", "log.jsonl")[0] == 0
+    successes = [row for row in lines("log.jsonl") if row["result_type"] == "Successful"]
+    assert [row["repaired_text"] for row in successes] == [win.adversarial_text for win in wins] != []
+    assert all("[[" in row["perturbed_text"] and float(row["perturbed_score"]) > 0.5 for row in successes)
+
+    command("export", "run", "--out", "wins.csv")
+    with (tmp_path / "wins.csv").open() as stream:
+        assert sorted(map(tuple, list(csv.reader(stream))[1:])) == sorted({(w.adversarial_text, w.label) for w in wins})
+    options = "--method plain --epochs 8 --learning-rate 5e-4 --augment wins.csv --validation wins.csv --out hard"
+    code, out, _ = command("train", victim, reviews, *options.split())
+    assert code == 0 and float(re.search(r"accuracy: ([\d.]+)", out)[1]) > 70
+
+
+def test_repair_keeps_every_row_and_never_its_input(command, tmp_path, monkeypatch):
+    rows = [{"id": 7, "text": "The  Flick was tedious!", "tags": ["a"]}, {"id": 8, "text": None, "extra": 1}]
+    content = "".join(json.dumps(row) + "\n" for row in rows)
+    (tmp_path / "in.jsonl").write_text(content)
+    (tmp_path / "link.jsonl").symlink_to("in.jsonl")
+    for out in "in.jsonl", "link.jsonl":
+        assert command("repair", "in.jsonl", "--masked-lm", TINY, "--out", out)[0] == 2
+    assert command("repair", "in.jsonl", "--masked-lm", TINY, "--out", "out.jsonl")[0] == 0
+    found = lines("out.jsonl")
+    assert (tmp_path / "in.jsonl").read_text() == content and found[0]["edits"]
+    assert [{k: v for k, v in row.items() if k not in ("repaired_text", "edits")} for row in found] == rows
+    assert command("repair", "out.jsonl", "--masked-lm", TINY, "--out", "again.jsonl")[0] == 2
+    assert not list(tmp_path.glob("*again*"))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"The  Flick was tedious!\r\n\r\n")))
+    assert command("repair", "-", "--masked-lm", TINY)[1] == found[0]["repaired_text"] + "\n\n"
+
+
+def test_training_from_a_base_model_resumes_and_never_overwrites(command, reviews, tmp_path, monkeypatch):
+    train = ("train", TINY, reviews, "--steps", 2, "--epochs", 2, "--batch-size", 8, "--save-steps", 3, "--out")
+    assert command(*train, "whole")[0] == 0
+    assert pipeline("text-classification", "whole")("fine")[0]["label"] in ("negative", "positive")
+    assert "MAWP(steps=2" in (tmp_path / "whole/README.md").read_text()
+    assert command(*train, "whole")[0] == command(*train, tmp_path)[0] == 2
+
+    backward, calls = Training.backward, []
+
+    def counted(*arguments, **options):
+        calls.append(None)
+        if len(calls) == 8:
+            raise KeyboardInterrupt
+        return backward(*arguments, **options)
+
+    monkeypatch.setattr(Training, "backward", counted)
+    assert command(*train, "cut")[0] == 130
+    (tmp_path / "cut/checkpoints/checkpoint-9").mkdir()  # as a kill in the middle of a save leaves it
+    (tmp_path / "cut/checkpoints/checkpoint-9/trainer_state.json").write_text("{")
+    assert command(*train, "cut", "--seed", 1)[0] == 2
+    assert command(*train, "cut")[0] == 0 and len(calls) == 8 + 4
+    torch.testing.assert_close(*(load_file(f"{name}/model.safetensors") for name in ("cut", "whole")), atol=0, rtol=0)
+
+
+def test_training_keeps_a_classifiers_label_order_and_its_best_epoch(victim, tmp_path):
+    start = unswap.load(victim)
+    start.model.config.id2label = {0: "zeta", 1: "alpha"}
+    for part in start.model, start.tokenizer:
+        part.save_pretrained(tmp_path / "start")
+    rows = [(text, "Alpha" if label == "positive" else "zeta") for text, label in REVIEWS]
+    options = {"method": "freelb", "epochs": 2, "lora": 2, "learning_rate": 1e-3, "keep_best": "deepwordbug"}
+    metrics = unswap.train(tmp_path / "start", rows, tmp_path / "out", validation=rows[:12], **options)
+    result = unswap.audit(tmp_path / "out", rows[:12], attacks="deepwordbug")
+    assert result.summary["labels"] == ["zeta", "alpha"]
+    assert metrics == {"accuracy": 1, "robust_accuracy": result.robust_accuracy}
+
+
+def test_analyses(command, victim, reviews, tmp_path):
+    assert command("analyze", "landscape", victim, victim, reviews, "--size", 3, "-n", 36)[0] == 0
+    first, second = json.loads((tmp_path / "landscape.png.json").read_text())["losses"].values()
+    logits = torch.tensor(unswap.load(victim).logits([text for text, _ in REVIEWS]))
+    clean = torch.nn.functional.cross_entropy(logits, torch.tensor([int(y == "positive") for _, y in REVIEWS]))
+    assert first == second and first[1][1] == pytest.approx(clean.item(), abs=1e-5) and first[0][0] > first[1][1]
+
+    assert command("analyze", "drift", victim, reviews, "--reference", victim, "-n", 8)[0] == 0
+    (distances,) = json.loads((tmp_path / "drift.png.json").read_text())["distances"].values()
+    assert len(distances) == 4 and min(distances) > 0
+    assert distances == pytest.approx(next(iter(unswap.feature_drift(victim, reviews, n=8).distances.values())))
+    assert all((tmp_path / name).read_bytes().startswith(b"\x89PNG") for name in ("landscape.png", "drift.png"))

@@ -1,0 +1,200 @@
+import copy
+import subprocess
+import sys
+from dataclasses import fields, replace
+from pathlib import Path
+
+import pytest
+import torch
+from equations import Reference
+from peft import LoraConfig, get_peft_model
+from safetensors.torch import load_file, save_file
+from torch.testing import assert_close
+from transformers import BertConfig, BertForSequenceClassification, Trainer, TrainerCallback, TrainingArguments
+
+import unswap
+from unswap.training import METHODS
+
+
+def adjusted(method, **settings):
+    return replace(method, **{field.name: settings[field.name] for field in fields(method) if field.name in settings})
+
+
+# Strong enough that a wrong term would show, and with a projection that binds.
+STRONG = {name: adjusted(m, steps=3, eta=0.02, eta2=0.05, bottleneck=0.1, anchoring=0.5) for name, m in METHODS.items()}
+STRONG["pgd"] = replace(STRONG["pgd"], ascent=unswap.InputAscent(radius=0.05))
+del STRONG["freelb++"]
+every_method = pytest.mark.parametrize("name", STRONG)
+
+
+def tiny(dropout=0.0):
+    torch.manual_seed(0)
+    shape = {
+        "vocab_size": 30,
+        "hidden_size": 8,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "intermediate_size": 12,
+    }
+    rates = {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout}
+    return BertForSequenceClassification(BertConfig(initializer_range=0.3, **shape, **rates))
+
+
+def examples(count):
+    generator = torch.Generator().manual_seed(1)
+    ids = [torch.randint(1, 30, (4 + row * 5 % 7,), generator=generator) for row in range(count)]
+    return [{"input_ids": own.tolist(), "labels": row % 2} for row, own in enumerate(ids)]
+
+
+def collate(rows):
+    ids = torch.nn.utils.rnn.pad_sequence([torch.tensor(row["input_ids"]) for row in rows], batch_first=True)
+    return {
+        "input_ids": ids,
+        "attention_mask": (ids > 0).long(),
+        "labels": torch.tensor([row["labels"] for row in rows]),
+    }
+
+
+def trainer(folder, model, method, kind=unswap.RobustTrainer, callbacks=None, **arguments):
+    defaults = {"per_device_train_batch_size": 4, "num_train_epochs": 1, "learning_rate": 0.01, "save_strategy": "no"}
+    args = TrainingArguments(folder, use_cpu=True, disable_tqdm=True, **defaults | arguments)
+    data = {"train_dataset": examples(16), "eval_dataset": examples(4), "data_collator": collate}
+    return kind(model=model, args=args, callbacks=callbacks, **data, **({"method": method} if method else {}))
+
+
+def trained(*arguments, **options):
+    run = trainer(*arguments, **options)
+    run.train()
+    return run.model.state_dict()
+
+
+@every_method
+def test_steps_equal_the_equations_in_float64(name):
+    model = tiny().double()
+    training = unswap.Training(model, STRONG[name])
+    reference = Reference(copy.deepcopy(model), STRONG[name], training.state, rate=0.1)
+    optimizer = torch.optim.SGD(training.parameters(), 0.1)
+    for seed, batch in enumerate([collate(examples(8)[:4]), collate(examples(8)[4:])]):
+        torch.manual_seed(seed)
+        reference.step(batch)
+        torch.manual_seed(seed)
+        training.backward(batch)
+        optimizer.step()
+        training.after_step()
+        optimizer.zero_grad()
+    assert_close(model.state_dict(), reference.model.state_dict(), atol=1e-10, rtol=0)
+    assert_close(training.state, reference.state, atol=1e-10, rtol=0)
+
+
+@every_method
+def test_strength_zero_equals_the_stock_trainer(name, tmp_path):
+    none = {"eta": 0, "eta2": 0, "bottleneck": 0, "anchoring": 0, "ascent": unswap.InputAscent(alpha=0, sigma=0)}
+    expected = trained(tmp_path, tiny().double(), None, Trainer, optim="sgd")
+    assert_close(trained(tmp_path, tiny().double(), adjusted(STRONG[name], **none), optim="sgd"), expected)
+
+
+@every_method
+def test_accumulated_equals_one_large_batch(name, tmp_path):
+    # InfoBERT draws its pairs within a micro-batch, so only its ascent can be equal.
+    method = adjusted(STRONG[name], bottleneck=0, anchoring=0)
+    method = replace(method, ascent=replace(method.ascent, sigma=0)) if name == "infobert" else method
+    options = {"optim": "sgd", "max_grad_norm": 0}
+    whole = trained(tmp_path, tiny().double(), method, per_device_train_batch_size=6, **options)
+    parts = trained(
+        tmp_path, tiny().double(), method, per_device_train_batch_size=3, gradient_accumulation_steps=2, **options
+    )
+    assert_close(parts, whole, atol=1e-9, rtol=0)
+
+
+@pytest.mark.parametrize("step", [2, 4, 5])
+@pytest.mark.parametrize("name", ["mawp", "tavat", "infobert"])
+def test_resumed_equals_uninterrupted(name, step, tmp_path):
+    options = {
+        "num_train_epochs": 2,
+        "train_sampling_strategy": "group_by_length",
+        "save_strategy": "steps",
+        "save_steps": 1,
+    }
+    whole, resumed = (trainer(tmp_path, tiny(0.1), STRONG[name], **options) for _ in range(2))
+    initial = copy.deepcopy(whole.training.state)
+    whole.train()
+    resumed.train(resume_from_checkpoint=str(tmp_path / f"checkpoint-{step}"))
+    assert_close(resumed.model.state_dict(), whole.model.state_dict(), atol=0, rtol=0)
+    assert_close(resumed.training.state, whole.training.state, atol=0, rtol=0)
+    assert not torch.equal(*(next(iter(state.values())) for state in (initial, whole.training.state)))
+
+
+def test_mawp_forgets_its_term_at_each_epoch(tmp_path):
+    class Watch(TrainerCallback):
+        def on_step_begin(self, *_, **__):
+            seen.append(any(term.any() for term in run.training.state.values()))
+
+    seen, run = [], trainer(tmp_path, tiny(), STRONG["mawp"], callbacks=[Watch()], num_train_epochs=2)
+    run.train()
+    assert seen == [False, True, True, True] * 2
+
+
+def test_two_ranks_end_with_equal_weights(tmp_path):
+    launch = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+    subprocess.run([sys.executable, *launch, __file__, tmp_path], check=True, timeout=300)
+    for name in STRONG:
+        first, second = (load_file(tmp_path / f"{name}-{rank}") for rank in range(2))
+        assert_close(first, second, atol=0, rtol=0)
+    alone = trained(tmp_path, tiny(), STRONG["plain"], per_device_train_batch_size=8, optim="sgd")
+    assert_close(load_file(tmp_path / "plain-0"), alone, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["mawp", "tavat", "infobert"])
+def test_lora_with_bf16_checkpointing_and_evaluation(name, tmp_path):
+    model = get_peft_model(tiny(), LoraConfig(task_type="SEQ_CLS", r=2))
+    before = copy.deepcopy(model.state_dict())
+    run = trainer(tmp_path, model, STRONG[name], bf16=True, eval_strategy="epoch", gradient_checkpointing=True)
+    run.train()
+    moved = {key for key, value in model.state_dict().items() if not torch.equal(value, before[key])}
+    assert moved == {key for key, weight in model.named_parameters() if weight.requires_grad}
+    assert any("eval_loss" in log for log in run.state.log_history)
+
+
+@pytest.mark.parametrize("name", ["mawp", "tavat", "infobert"])
+def test_fp16_overflow_skips_the_step_and_spoils_nothing(name):
+    model, batch, scaler = tiny(), collate(examples(4)), torch.amp.GradScaler("cpu", 2.0**40, backoff_factor=2.0**-33)
+    before, training = copy.deepcopy(model.state_dict()), unswap.Training(model, STRONG[name])
+    optimizer, unchanged = torch.optim.SGD(training.parameters(), 0.1), []
+    for _ in range(2):
+        with torch.autocast("cpu", torch.float16):
+            training.backward(batch, scaler=scaler)
+        scaler.step(optimizer)
+        scaler.update()
+        optimizer.zero_grad()
+        unchanged.append(all(torch.equal(value, before[key]) for key, value in model.state_dict().items()))
+        assert all(tensor.isfinite().all() for tensor in [*model.parameters(), *training.state.values()])
+    assert unchanged == [True, False]
+    assert max((value - before[key]).abs().max() for key, value in model.state_dict().items()) < 1
+
+
+def test_a_non_finite_loss_stops_and_leaves_the_last_checkpoint(tmp_path):
+    class Poison(TrainerCallback):
+        def on_step_begin(self, args, state, control, model, **_):
+            model.classifier.bias.data += torch.nan if state.global_step == 2 else 0
+
+    with pytest.raises(unswap.RunError, match="not finite"):
+        trained(tmp_path, tiny(), STRONG["mawp"], callbacks=[Poison()], save_strategy="steps", save_steps=1)
+    assert max(path.name for path in tmp_path.iterdir()) == "checkpoint-2"
+    assert all(value.isfinite().all() for value in load_file(tmp_path / "checkpoint-2/model.safetensors").values())
+
+
+def test_unsupported_set_ups_are_refused_before_step_one(tmp_path):
+    with pytest.raises(unswap.InputError, match="half precision"):
+        trainer(tmp_path, tiny().bfloat16(), STRONG["mawp"])
+    with pytest.raises(unswap.InputError, match="Reentrant"):
+        trainer(tmp_path, tiny(), STRONG["mawp"], gradient_checkpointing_kwargs={"use_reentrant": True})
+
+
+if __name__ == "__main__":  # one rank of the test above
+    for name, method in STRONG.items():
+        run = trainer(sys.argv[1], tiny(), method, optim="sgd", ddp_backend="gloo")
+        assert run.args.world_size == 2
+        run.train()
+        state = {f"state.{key}": value.detach() for key, value in run.training.state.items()}
+        save_file(run.model.state_dict() | state, Path(sys.argv[1], f"{name}-{run.args.process_index}"))
+    torch.distributed.destroy_process_group()
