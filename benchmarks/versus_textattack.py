@@ -54,6 +54,9 @@ for entry in args.attacks:
         print(f"  as shipped it is {slower:.1f} times slower again on the first {few} texts:", end=" ")
         print(f"{slower * seconds / ours['seconds']:.0f} times in all")
     if recipe == "textfooler":
+        ours = unswap.audit(model, texts[:n], attacks=["guided"], threat="stock").summary
+        own = ours["attacks"]["guided"]
+        line("unswap's guided", ours["seconds"], own["broken"], own["attacked"] + own["untested"], own["mean_queries"])
         suite = unswap.audit(model, texts[:n]).summary
         print(
             f"  the default audit takes {suite['seconds']:.1f} s, {seconds / suite['seconds']:.1f} times sooner;",

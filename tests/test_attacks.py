@@ -70,7 +70,10 @@ def test_pairs_keep_their_first_field(victim):
 def test_words_past_the_truncation_point_are_not_attacked(victim):
     model = unswap.load(victim)
     model.runner.limit = 8
-    (outcome,) = audit(model, ["The movie was great. " + "More words follow. " * 300], "deepwordbug").outcomes
+    fast, lengths = model.fast_logits, []
+    model.fast_logits = lambda texts: lengths.extend(map(len, texts)) or fast(texts)
+    (outcome,) = audit(model, ["The movie was great. " + "More words follow. " * 3000], "deepwordbug").outcomes
+    assert 0 < max(lengths) < 2000
     assert outcome.queries <= 1 + 5 * 3 and all(edit.start < 26 for edit in outcome.edits)
 
 
@@ -114,6 +117,7 @@ def test_natural_fixes_negations_numbers_addresses_and_names():
         ("Movie", "film", False),
         ("good", "bad", False),
         ("good", "food", False),
+        ("uses", "misuses", False),
         ("bad", "bqd", False),
         ("notable", "not able", False),
         ("movie", "banana", False),

@@ -145,6 +145,8 @@ def test_training_keeps_a_classifiers_label_order_and_its_best_epoch(victim, tmp
     rows = [(text, "Alpha" if label == "positive" else "zeta") for text, label in REVIEWS]
     options = {"method": "freelb", "epochs": 2, "lora": 2, "learning_rate": 1e-3, "keep_best": "deepwordbug"}
     metrics = unswap.train(tmp_path / "start", rows, tmp_path / "out", validation=rows[:12], **options)
+    with pytest.raises(unswap.InputError, match="0=alpha,1=zeta"):
+        unswap.train(tmp_path / "start", [(text, int(label == "zeta")) for text, label in rows], tmp_path / "swapped")
     result = unswap.audit(tmp_path / "out", rows[:12], attacks="deepwordbug")
     assert result.summary["labels"] == ["zeta", "alpha"]
     assert metrics == {"accuracy": 1, "robust_accuracy": result.robust_accuracy}

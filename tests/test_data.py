@@ -81,6 +81,15 @@ def test_every_saved_form_reads_the_same(tmp_path, name):
     assert read(file(tmp_path, name, FILES[name])) == ROWS
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding", "plain"),
+    [("it’s “ok” café", "mac-roman", 1), ("очень хороший фильм", "cp1251", 1), ("£5 off", "cp1252", 9000)],
+)
+def test_older_encodings_even_when_they_show_late(tmp_path, text, encoding, plain):
+    rows = [("some plain words come first", "ham")] * plain + [(text, "spam")]
+    assert read(file(tmp_path, "a.csv", saved(rows).encode(encoding)))[-1] == rows[-1]
+
+
 def test_a_spreadsheet_with_a_title_and_numbers(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
         sheet = book.add_worksheet()
@@ -174,6 +183,10 @@ def test_unlabelled_rows_are_counted_and_keep_their_numbers():
     examples = read_examples([("a", -1), ("b", 0), ("c", None), ("d", 1), ("e", " ")])
     assert ([example.row for example in examples.drawn], examples.unlabelled) == ([1, 3], 3)
     assert examples.indices(["x", "y"]) == [0, 1]
+    assert read_examples([("a", "NA"), ("b", "skip"), ("c", "1E+00")], label_map={"skip": ""}).indices("xy") == [1]
+    for labels in ["x", "y", "z"], ["-1", "0", "1"]:
+        with pytest.raises(InputError, match="could be a class"):
+            examples.indices(labels)
     with pytest.raises(InputError, match="no label '2'"):
         read_examples([("a", 1), ("b", 2)]).indices(["x", "y"])
 

@@ -62,7 +62,10 @@ def test_it_equals_a_direct_transcription(tokenizer, alpha):
     assert found == [transcription(text, model, tokenizer, alpha) for text in TEXTS] != TEXTS
 
 
-@given(st.lists(st.one_of(st.text(), st.sampled_from(TEXTS[0].split())), max_size=8), st.sampled_from([None, 4]))
+@given(
+    st.lists(st.one_of(st.text(), st.sampled_from(["\ud83d", *TEXTS[0].split()])), max_size=8),
+    st.sampled_from([None, 4]),
+)
 def test_only_the_edited_words_change(parts, every):
     source = " ".join(parts)
     (result,) = unswap.MaskDefense(model=TINY, every=every)([source])

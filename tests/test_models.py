@@ -1,4 +1,7 @@
+import runpy
+import shlex
 import sys
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -107,10 +110,15 @@ def test_our_pipeline_answers_as_transformers_does(victim, inputs, options):
     )
 
 
-def test_a_victim_for_textattack(monkeypatch):
+def test_a_defended_victim_for_textattack(victim, monkeypatch):
     wrappers = ModuleType("textattack.models.wrappers")
-    wrappers.ModelWrapper = type("ModelWrapper", (), {})
+    wrappers.ModelWrapper = object
     monkeypatch.setitem(sys.modules, wrappers.__name__, wrappers)
-    wrapped = unswap.textattack_victim(keywords)
-    assert isinstance(wrapped, wrappers.ModelWrapper) and wrapped.model.labels == keywords.labels
-    np.testing.assert_array_equal(wrapped(TEXTS), keywords(TEXTS))
+    command = [sys.executable, "-m", "unswap", "victim", victim, "--repair", "mask-defense", "--masked-lm", TINY]
+    monkeypatch.setenv("UNSWAP_VICTIM", shlex.join(command))
+    wrapped = runpy.run_path(Path(__file__).parents[1] / "examples/textattack_victim.py")["model"]
+    defended = unswap.defend(victim, unswap.MaskDefense(model=TINY))
+    for texts in TEXTS[:3], [("a pair", "of dull\ncafés")]:
+        np.testing.assert_allclose(wrapped(texts), defended.logits(texts), atol=1e-5)
+    wrapped.model.communicate(b"{oops\n")
+    assert wrapped.model.returncode == 2

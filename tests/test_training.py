@@ -124,6 +124,18 @@ def test_resumed_equals_uninterrupted(name, step, tmp_path):
     assert not torch.equal(*(next(iter(state.values())) for state in (initial, whole.training.state)))
 
 
+def test_a_custom_loss_sees_every_token(tmp_path):
+    class Pooled:
+        def compute_loss(self, model, inputs, return_outputs=False, **_):
+            outputs = model(**inputs, output_hidden_states=True)
+            loss = outputs.loss + outputs.hidden_states[-1][..., 0].mean()
+            return (loss, outputs) if return_outputs else loss
+
+    stock, ours = (type("Custom", (Pooled, base), {}) for base in (Trainer, unswap.RobustTrainer))
+    expected = trained(tmp_path, tiny(), None, stock, optim="sgd")
+    assert_close(trained(tmp_path, tiny(), STRONG["plain"], ours, optim="sgd"), expected)
+
+
 def test_mawp_forgets_its_term_at_each_epoch(tmp_path):
     class Watch(TrainerCallback):
         def on_step_begin(self, *_, **__):

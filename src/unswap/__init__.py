@@ -10,9 +10,8 @@ if TYPE_CHECKING:
     from unswap.analysis.drift import feature_drift
     from unswap.analysis.landscape import loss_landscape
     from unswap.auditing.audit import audit
+    from unswap.defending import defend, pipeline
     from unswap.hardening.train import train
-    from unswap.integrations.pipeline import defend, pipeline
-    from unswap.integrations.textattack import textattack_victim
     from unswap.lexicon.read import load_lexicon
     from unswap.models.load import load
     from unswap.records.gate import compare
@@ -32,8 +31,7 @@ _HOMES = {
     "records.gate": "compare",
     "records.result": "Audit",
     "hardening.train": "train",
-    "integrations.pipeline": "defend pipeline",
-    "integrations.textattack": "textattack_victim",
+    "defending": "defend pipeline",
     "lexicon.read": "load_lexicon",
     "models.load": "load",
     "repairs": "MaskDefense",

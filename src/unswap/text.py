@@ -79,6 +79,13 @@ class Text:
         """What a classifier is given."""
         return self.string if self.first is None else (self.first, self.string)
 
+    def head(self, words: int) -> Input:
+        """`input`, cut after that many words."""
+        if words >= len(self):
+            return self.input
+        string = self._render(0, self.spans[words][0])
+        return string if self.first is None else (self.first, string)
+
     def current_spans(self) -> list[tuple[int, int]]:
         """Where each word now lies in `string`."""
         spans, shift = [], 0
@@ -113,6 +120,11 @@ def last_field(value: Input) -> str:
 def fields(value: Input) -> dict[str, str]:
     """An input as the columns that unswap writes."""
     return {"text": value} if isinstance(value, str) else {"text": value[0], "text_pair": value[1]}
+
+
+def encodable(text: str) -> str:
+    """Half of a cut emoji, which JSON can hold and tokenizers reject, becomes "?". Offsets stay as they were."""
+    return text.encode("utf-8", "replace").decode()
 
 
 def check_text(value: Input, where: str = "A text") -> None:

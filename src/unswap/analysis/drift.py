@@ -15,7 +15,8 @@ from unswap import engine
 from unswap.analysis.subjects import labelled, named_models
 from unswap.attacks import TextFooler
 from unswap.attacks.arena import Arena
-from unswap.attacks.case import Case, SearchOver, Subject
+from unswap.attacks.case import Case, SearchOver
+from unswap.attacks.subject import Subject
 from unswap.classifier import margins
 from unswap.data.examples import Examples
 from unswap.engine import Request, Search

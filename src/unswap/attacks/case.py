@@ -1,8 +1,8 @@
 """One example under one attack: it scores candidates, counts queries, and lets the referee end the search."""
 
 import heapq
+from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
@@ -11,37 +11,32 @@ import numpy as np
 from unswap.attacks.arena import Arena
 from unswap.attacks.limits import Limits
 from unswap.attacks.rules import Rules
+from unswap.attacks.subject import Subject
 from unswap.classifier import margins
 from unswap.engine import Request, Search
+from unswap.repairs.defended import Defended
 from unswap.text import Text
 
 # Batching moves fp32 logits by about 1e-6, so a narrower win might not hold for the text on its own.
 WINNING_MARGIN = 1e-5
+CHARACTERS_IN_FLIGHT = 500_000
+SLACK = 200  # words past the truncation point that edits could pull into view
 
 
 class SearchOver(Exception):
     """The referee confirmed a win, or the queries ran out."""
 
 
-@dataclass
-class Subject:
-    """What every attack on one example shares."""
-
-    text: Text
-    label: int
-    reach: tuple[int, int]
-    margin: float  # the attacker's, on the clean text
-    hints: Sequence[Text] = ()  # wins against the same model without its defense
-    scores: dict[Any, float] = field(default_factory=dict)
-
-
 class Case:
     def __init__(self, arena: Arena, subject: Subject, name: str, limits: Limits) -> None:
         self.arena, self.subject, self.text = arena, subject, subject.text
-        self.rules = Rules(arena, limits, subject.text, subject.reach)
+        self.rules = Rules(arena, limits, subject)
         self.rng = Random(f"{arena.seed} {name} {subject.text.input!a}")  # no example depends on another
         per_word = arena.threat.queries_per_word
         self.budget = per_word * len(self.text) if per_word else None
+        # A repair reads all of a text, but a bare model only its start, so the rest need not be tokenized again.
+        reached = bisect(self.text.spans, (subject.reach[1],))
+        self._read = len(self.text) if isinstance(arena.classifier, Defended) else reached + SLACK
         self.queries = self.gradients = self.tried = 0
         self.win: tuple[Text, np.ndarray] | None = None
         self.closest: list[tuple[float, int, Text]] = []  # the nearest misses: margin, order of trial, text
@@ -57,9 +52,10 @@ class Case:
         self.queries += len(texts)
         known = self.subject.scores
         missing = [text for text in texts if _key(text) not in known]
-        if missing:
-            logits = yield Request(self.arena.classifier.fast_logits, [text.input for text in missing])
-            known.update(zip(map(_key, missing), self.margins(logits).tolist()))
+        size = CHARACTERS_IN_FLIGHT // (len(self.text.source) + 1) + 16
+        for part in (missing[start : start + size] for start in range(0, len(missing), size)):
+            logits = yield Request(self.arena.classifier.fast_logits, [text.head(self._read) for text in part])
+            known.update(zip(map(_key, part), self.margins(logits).tolist()))
         return np.array([known[_key(text)] for text in texts])
 
     def attempt(self, candidates: Sequence[Text]) -> Search[np.ndarray]:

@@ -46,6 +46,14 @@ def keeps_meaning(old: str, new: str, lexicon: Lexicon) -> bool:
         and bool(english.tags(old) & english.tags(new))
         and lexicon.cosines(old, [new])[0] >= MIN_COSINE
         and not english.are_antonyms(old, new)
+        and _turned(old) == _turned(new)
+    )
+
+
+def _turned(word: str) -> bool:
+    """WordNet has "misuse" as a kind of "use", so the two are neighbours, and no reader takes one for the other."""
+    return any(
+        plain(word).startswith(p) and plain(word)[len(p) :] in wordnet() for p in ("mis", "mal", "over", "under")
     )
 
 

@@ -1,7 +1,6 @@
 """A threat and a recipe's limits, applied to one text. Searches filter by them, and the referee checks them again."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -9,16 +8,20 @@ from rapidfuzz.distance import Levenshtein
 from unswap.attacks import natural
 from unswap.attacks.arena import Arena
 from unswap.attacks.limits import Limits
+from unswap.attacks.subject import Subject
 from unswap.engine import Search, remembered
 from unswap.lexicon.wordnet import wordnet
 from unswap.lexicon.words import plain
 from unswap.text import Text
 from unswap.threat import Similarity, word_cap
 
+WHOLE = 400  # words: about all that a sentence encoder reads of a whole text
+
 
 class Rules:
-    def __init__(self, arena: Arena, limits: Limits, text: Text, reach: tuple[int, int]) -> None:
-        self.arena, self.limits, self.text, threat = arena, limits, text, arena.threat
+    def __init__(self, arena: Arena, limits: Limits, subject: Subject) -> None:
+        text, reach, threat = subject.text, subject.reach, arena.threat
+        self.arena, self.limits, self.text = arena, limits, text
         fixed = natural.fixed_positions(text, arena.lexicon) if threat.natural else set()
         barred = limits.stop_words | set(map(plain, threat.protected))
         self.positions = [
@@ -29,7 +32,7 @@ class Rules:
         ]
         self.cap = word_cap(len(text), threat.max_changed, limits.max_changed)
         self._floors = list(dict.fromkeys(filter(None, (limits.similarity, threat.similarity))))
-        self._embeddings: dict[Any, np.ndarray] = {}
+        self._embeddings = subject.embeddings
 
     def words(self, position: int, words: Iterable[str]) -> list[str]:
         """Those of `words` that may stand at `position`, whatever else has changed."""
@@ -75,6 +78,6 @@ class Rules:
         windows = []
         for text in texts:
             before = text.with_swaps(() if floor.against_original else text.swaps[:-1])
-            windows += [side.window(text.swaps[-1][0], floor.window) for side in (before, text)]
+            windows += [side.window(text.swaps[-1][0], floor.window or WHOLE) for side in (before, text)]
         vectors = np.array((yield from remembered(self.arena.embed, windows, self._embeddings)))
         return (vectors[::2] * vectors[1::2]).sum(1)

@@ -30,7 +30,7 @@ class Transfer:
     def search(self, case: Case) -> Search[None]:
         yield from case.attempt(case.subject.hints)
         bare, recipe = undefended(case.arena.classifier), TextFooler()
-        rules = Rules(case.arena, recipe.limits, case.text, case.subject.reach)
+        rules = Rules(case.arena, recipe.limits, case.subject)
         near = yield from neighbors(case, rules.positions, recipe.candidates, recipe.min_cosine)
         options = {position: rules.words(position, words) for position, words in near.items()}
         current = min(case.subject.hints, key=lambda hint: len(hint.swaps), default=case.text)

@@ -11,7 +11,8 @@ import numpy as np
 from unswap import engine
 from unswap.attacks.arena import Arena
 from unswap.attacks.attack import Attack
-from unswap.attacks.case import Case, SearchOver, Subject
+from unswap.attacks.case import Case, SearchOver
+from unswap.attacks.subject import Subject
 from unswap.auditing.coverage import is_covered
 from unswap.auditing.suite import Suite
 from unswap.classifier import Classifier, margins
@@ -19,7 +20,7 @@ from unswap.engine import Request, Search, ServiceError
 from unswap.outcome import AGAINST_DEFENSES, RAISED, Outcome
 from unswap.text import Input, Text, fields
 
-BLOCK = 1024  # examples whose scores are remembered from one attack to the next
+BLOCK = 512  # examples whose scores are remembered from one attack to the next
 RECHECKS = 5  # wins by transfer, in each block, that the first direct attack tries too, to show whether it stalls
 
 
@@ -64,6 +65,8 @@ class Trial:
                 clock = time.perf_counter()
                 for outcome in engine.run(self._one(item, clean[item.row], attack, subjects) for item in waiting):
                     self.done[outcome.row, outcome.attack] = outcome.outcome
+                    if outcome.outcome == "broken" or not self.suite.name:
+                        subjects.pop(outcome.row, None)
                     clock, before = time.perf_counter(), clock
                     yield replace(outcome, seconds=round(clock - before, 4))
 

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from unswap.cli import analyze, audit, lexicon, repair, report, train
+from unswap.cli import analyze, audit, lexicon, repair, report, train, victim
 from unswap.errors import InputError, RunError
 from unswap.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (audit.audit, repair.repair, train.train, report.report, report.export):
+for command in (audit.audit, repair.repair, train.train, report.report, report.export, victim.victim):
     app.command(no_args_is_help=True)(command)
 app.add_typer(analyze.app, name="analyze")
 app.add_typer(lexicon.app, name="lexicon")

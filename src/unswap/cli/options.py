@@ -13,7 +13,7 @@ PairColumn = Annotated[str | None, Option(help="The second sentence of a pair, w
 LabelColumn = Annotated[str | None, Option(help="Name or number of the column with the labels, or 'none'.")]
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")]
 Separator = Annotated[str | None, Option(help="The character between cells, or 'tab'.")]
-Encoding = Annotated[str | None, Option(help="Needed only if it is not Unicode or Windows-1252.")]
+Encoding = Annotated[str | None, Option(help="Such as cp1250, if the one detected is wrong.")]
 LabelMap = Annotated[list[str] | None, Option(help="The file's labels as the model's, such as 'ham=0,spam=1'.")]
 Seed = Annotated[int, Option(help="Seeds the sample and every random choice.")]
 Precision = Annotated[str, Option(help="auto, fp32, bf16, fp16 or int8.")]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from unswap.data.labels import UNLABELLED, match_labels, spelled
+from unswap.data.labels import match_labels, missing_labels, spelled
 from unswap.data.layout import Layout
 from unswap.data.table import Table, read_table
 from unswap.errors import InputError
@@ -30,14 +30,20 @@ class Examples:
     label_map: Mapping[Any, Any]
     drawn: list[Example] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)  # of each label, over the whole table
-    unlabelled: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)  # of each spelling of "no label"
+
+    @property
+    def unlabelled(self) -> int:
+        return self.left_out.total()
 
     def indices(self, labels: Sequence[str]) -> list[int]:
         """Each drawn example's label as an index into a model's `labels`."""
-        if UNLABELLED in self.counts and len(labels) == 3 and set(self.counts) == {UNLABELLED, "0", "1"}:
-            self._require_meaning()
-        values = [value for value in self.counts if value != UNLABELLED or self._maps_minus_one]
-        matched = match_labels(values, labels, self.label_map, self.table.label_names)
+        # Rows that a model has a label for must not be dropped on a guess.
+        classes = {spelled(label).casefold() for label in labels}
+        if "-1" in self.left_out and len(labels) == 3 and set(self.counts) == {"0", "1"}:
+            classes.add("-1")
+        self._require_meaning(classes)
+        matched = match_labels(self.counts, labels, self.label_map, self.table.label_names)
         return [matched[example.label] for example in self.drawn]
 
     def digest(self) -> str:
@@ -50,30 +56,27 @@ class Examples:
         labels = "" if self.table.columns.label else ", no labels"
         return f"{self.table.name}: {self.table.columns}{labels}; {len(self.drawn):,} rows used{left_out}"
 
-    @property
-    def _maps_minus_one(self) -> bool:
-        return UNLABELLED in map(spelled, self.label_map)
-
-    def _require_meaning(self) -> None:
-        if not self._maps_minus_one:
-            raise InputError(
-                "The label -1 could be a class or mean unlabelled. For a class, say which with "
-                "--label-map='-1=NAME,...'; otherwise leave those cells empty."
-            )
+    def _require_meaning(self, classes: set[str]) -> None:
+        mapped = {spelled(value).casefold() for value in self.label_map}
+        for value in self.left_out:
+            if value.casefold() in classes - mapped:
+                raise InputError(
+                    f"The label {value} could be a class or mean unlabelled. Say which: "
+                    f"--label-map='{value}=NAME' for a class, or --label-map='{value}=' to leave those rows out."
+                )
 
     def _scan(self) -> Iterator[Example]:
-        columns, keeps_minus_one = self.table.columns, self._maps_minus_one
+        columns, missing = self.table.columns, missing_labels(self.label_map)
         spell = lru_cache(1024, typed=True)(spelled)  # a million rows hold a handful of labels
         for number, row in enumerate(self.table.rows):
             label = ""
             if columns.label:
                 value = row.get(columns.label)
                 label = spell(value) if isinstance(value, str | int) else spelled(value)
-                if label:
-                    self.counts[label] += 1
-                if not label or (label == UNLABELLED and not keeps_minus_one):
-                    self.unlabelled += 1
+                if label.casefold() in missing:
+                    self.left_out[label] += 1
                     continue
+                self.counts[label] += 1
             text = columns.input(row)
             check_text(text, f"Row {number}")
             yield Example(number, text, label)
@@ -96,8 +99,8 @@ def read_examples(
     draw = random.Random(seed).random
     drawn = rows if n is None else heapq.nsmallest(n, rows, key=lambda _: draw())
     examples.drawn = sorted(drawn, key=lambda example: example.row)
-    if set(examples.counts) == {UNLABELLED, "1"}:
-        examples._require_meaning()
-    if examples.table.columns.label and set(examples.counts) <= {UNLABELLED} and not examples.drawn:
+    if set(examples.counts) == {"1"}:
+        examples._require_meaning({"-1"})
+    if examples.table.columns.label and not examples.counts:
         raise InputError(f"No row of {examples.table.name} has a label. Use --label-column none to go without.")
     return examples

@@ -16,7 +16,18 @@ from unswap.data.header import named_rows
 from unswap.data.layout import Layout
 from unswap.errors import InputError
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_ENCODINGS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "mac-roman",
+    "cp1251",
+    "gb18030",
+]
 
 
 def file_rows(path: Path, layout: Layout) -> Iterator[Row]:

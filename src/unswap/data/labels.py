@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from unswap.data.columns import as_text
 from unswap.errors import InputError
 
-UNLABELLED = "-1"
+_MISSING = {"", "-1", "na", "n/a", "#n/a", "nan", "null"}
 _TRUTH = {"false": "0", "true": "1", "no": "0", "yes": "1"}
 
 
@@ -20,13 +21,20 @@ def spelled(value: Any) -> str:
             raise _multi_label(value)
         value = value[0] if len(value) else None
     text = as_text(value).strip()
-    if re.fullmatch(r"[-+]?\d+(?:[.,]0*)?", text):
-        return str(int(re.split("[.,]", text)[0]))
-    if re.fullmatch(r"[-+]?\d*[.,]\d+", text):
+    if re.fullmatch(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]\d\d)?", text):
+        number = Decimal(text.replace(",", "."))
+        if number == int(number):
+            return str(int(number))
         raise InputError(f"The label {text} is a fraction. unswap needs one class for each text; round the labels.")
     if re.fullmatch(r"[\[({].*[, ].*[\])}]", text):
         raise _multi_label(text)
     return text
+
+
+def missing_labels(label_map: Mapping[Any, Any]) -> set[str]:
+    """The spellings, in lower case, that mean no label. A map can claim one as a class, or add one as 'skip='."""
+    given = {spelled(value).casefold(): spelled(label) for value, label in label_map.items()}
+    return (_MISSING - given.keys()) | {value for value, label in given.items() if not label} | {""}
 
 
 def index_of(value: Any, labels: Sequence[str]) -> int:
@@ -41,7 +49,7 @@ def match_labels(
     label_names: Sequence[str] = (),
 ) -> dict[str, int]:
     """Map each spelled value to the index of one of `labels`."""
-    given = {spelled(value).casefold(): index_of(label, labels) for value, label in (label_map or {}).items()}
+    given = {spelled(old).casefold(): index_of(new, labels) for old, new in (label_map or {}).items() if spelled(new)}
     rest = [value for value in values if value.casefold() not in given]
     by_name = {spelled(label).casefold(): index for index, label in enumerate(labels)}
     if label_names and all(name.casefold() in by_name for name in label_names):
@@ -72,6 +80,8 @@ def check_label_order(
     from scipy.optimize import linear_sum_assignment
     from scipy.special import bdtr
 
+    if len(set(predicted)) == 1 < len(set(truth)):  # a model with one answer fits no order
+        return
     confusion = np.zeros((len(labels), len(labels)))
     np.add.at(confusion, (truth, predicted), 1)
     order = linear_sum_assignment(confusion + 0.1 * np.eye(len(labels)), maximize=True)[1]

@@ -1,17 +1,19 @@
 """Prepare the model that training starts from."""
 
+from random import Random
 from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from unswap.data.examples import Examples
-from unswap.data.labels import UNLABELLED, spelled
+from unswap.data.labels import check_label_order, spelled
 from unswap.errors import InputError
 from unswap.models.hub import NEW_HEAD, load_model, loading
+from unswap.models.huggingface import HuggingFaceClassifier
 
 
-def starting_model(name: str, examples: Examples, lora: int | None) -> tuple[Any, list[str]]:
+def starting_model(name: str, tokenizer: Any, examples: Examples, lora: int | None) -> tuple[Any, list[str]]:
     """A fine-tuned classifier keeps its head and label order. Any other model gets a head for the file's labels."""
     with loading(name):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
@@ -20,6 +22,8 @@ def starting_model(name: str, examples: Examples, lora: int | None) -> tuple[Any
             raise InputError(f"{name} does not have one logit for each class. Start from its base model.")
         labels = [config.id2label[index] for index in range(config.num_labels)]
         model = load_model(AutoModelForSequenceClassification, name, dtype=torch.float32)
+        if not examples.label_map:
+            _check_order(HuggingFaceClassifier(model, tokenizer), examples)
     else:
         labels = _labels_of(examples)
         model = load_model(
@@ -43,11 +47,19 @@ def starting_model(name: str, examples: Examples, lora: int | None) -> tuple[Any
     return model, labels
 
 
+def _check_order(classifier: HuggingFaceClassifier, examples: Examples) -> None:
+    """Training on labels in the wrong order would give a model whose label names lie."""
+    rows = list(zip(examples.drawn, examples.indices(classifier.labels)))
+    sample, truth = zip(*Random(0).sample(rows, min(len(rows), 64)))
+    predicted = classifier.logits([example.text for example in sample]).argmax(1).tolist()
+    check_label_order(truth, predicted, classifier.labels, [example.label for example in sample])
+
+
 def _labels_of(examples: Examples) -> list[str]:
     if examples.table.label_names and not examples.label_map:
         return list(examples.table.label_names)
     renamed = {spelled(value).casefold(): str(label) for value, label in examples.label_map.items()}
-    values = [value for value in examples.counts if value != UNLABELLED or value in renamed]
+    values = list(examples.counts)
     numbers = all(value.lstrip("-").isdecimal() for value in values)
     labels: dict[str, str] = {}
     for value in sorted(values, key=int) if numbers else sorted(values, key=str.casefold):

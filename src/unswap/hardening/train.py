@@ -11,12 +11,15 @@ from typing import Any
 import torch
 from transformers import TrainerCallback, TrainingArguments, set_seed
 
+from unswap.attacks import ATTACKS
+from unswap.auditing.audit import audit
 from unswap.data.examples import Examples, read_examples
 from unswap.data.layout import Layout
 from unswap.errors import InputError, choose
 from unswap.hardening import folder
 from unswap.hardening.start import starting_model
 from unswap.models.hub import load_tokenizer, token_limit
+from unswap.models.huggingface import HuggingFaceClassifier
 from unswap.text import fields
 from unswap.training import METHODS
 from unswap.training.method import Method
@@ -83,7 +86,7 @@ def train(
 
     set_seed(schedule.seed)
     tokenizer = load_tokenizer(model)
-    network, labels = starting_model(model, examples, schedule.lora)
+    network, labels = starting_model(model, tokenizer, examples, schedule.lora)
     limit = min(schedule.max_length, token_limit(network, tokenizer))
     trainer = RobustTrainer(
         model=network,
@@ -158,10 +161,6 @@ def _encoded(examples: Examples, labels: list[str], tokenizer: Any, limit: int) 
 
 
 def _attacker(attack: str, held_out: Examples, labels: list[str], tokenizer: Any) -> Callable[[Any], float]:
-    from unswap.attacks import ATTACKS
-    from unswap.auditing.audit import audit
-    from unswap.models.huggingface import HuggingFaceClassifier
-
     choose("attack", attack, ATTACKS)
     texts = [example.text for example in held_out.drawn]
     rows = [(*fields(text).values(), index) for text, index in zip(texts, held_out.indices(labels))]

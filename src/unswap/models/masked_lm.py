@@ -15,7 +15,7 @@ from unswap.runtime.hardware import pick_device
 from unswap.runtime.heads import TokenLogits
 from unswap.runtime.packing import Tokens
 from unswap.runtime.runner import Runner
-from unswap.text import WORD
+from unswap.text import WORD, encodable
 
 DEFAULT_MASKED_LM = "google-bert/bert-base-uncased"
 MAX_PIECES = 16  # a longer "word" is a hash or a URL, and is never asked about
@@ -81,7 +81,9 @@ class MaskedLM:
 
     def pieces(self, texts: Sequence[str]) -> list[Pieces]:
         # "[MASK]" in a user's text is text, not a mask.
-        encoded = self.tokenizer(list(texts), add_special_tokens=False, split_special_tokens=True, verbose=False)
+        encoded = self.tokenizer(
+            list(map(encodable, texts)), add_special_tokens=False, split_special_tokens=True, verbose=False
+        )
         return [Pieces(e, self.runner.limit - len(self.before) - len(self.after)) for e in encoded.encodings]
 
     def ask(self, questions: Sequence[Question]) -> list[list[Guess]]:

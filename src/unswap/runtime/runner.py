@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -41,15 +42,21 @@ class Runner:
         return self._lean[0]
 
     def tokenize(self, texts: Sequence[Input]) -> list[Tokens]:
-        if not texts:
-            return []
-        encoded = self.tokenizer(list(texts), truncation=True, max_length=self.limit, return_attention_mask=False)
-        return list(map(Tokens, encoded["input_ids"], encoded.get("token_type_ids", [None] * len(texts))))
+        rows: list[Tokens] = []
+        for start in range(0, len(texts), 64):  # the tokenizer keeps what it truncates, which can be large
+            part = list(texts[start : start + 64])
+            encoded = self.tokenizer(part, truncation=True, max_length=self.limit, return_attention_mask=False)
+            types = map(tuple, encoded["token_type_ids"]) if "token_type_ids" in encoded else repeat(None)
+            rows += map(Tokens, map(tuple, encoded["input_ids"]), types)
+        return rows
 
     def rows(self, texts: Sequence[Input], *, fast: bool) -> np.ndarray:
         """The head's row for each of `texts`, of which there is at least one."""
-        order, parts = zip(*self.run(self.tokenize(texts), fast=fast))
-        return torch.cat(parts).cpu().numpy()[np.argsort(np.concatenate(order))]
+        # Different texts often have the same tokens: any look-alike letter makes a word the unknown token.
+        distinct: dict[Tokens, int] = {}
+        copies = [distinct.setdefault(row, len(distinct)) for row in self.tokenize(texts)]
+        order, parts = zip(*self.run(list(distinct), fast=fast))
+        return torch.cat(parts).cpu().numpy()[np.argsort(np.concatenate(order))[copies]]
 
     def run(self, rows: Sequence[Tokens], *, fast: bool) -> Iterator[tuple[list[int], Tensor]]:
         """Yield, for each batch, the indices of its rows and the head's result."""

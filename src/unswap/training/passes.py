@@ -10,6 +10,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from unswap.errors import InputError
 from unswap.runtime.embeddings import perturbed
 
 Batch = Mapping[str, Any]
@@ -40,7 +41,12 @@ class Passes:
     """
 
     def __init__(
-        self, model: Any, batches: Sequence[Batch], weights: list[Tensor], forward: Forward, scale: Tensor | float
+        self,
+        model: Any,
+        batches: Sequence[Batch],
+        weights: list[Tensor],
+        forward: Forward | None,
+        scale: Tensor | float,
     ) -> None:
         self.model, self.batches, self.weights, self.forward, self.scale = model, batches, weights, forward, scale
         self.embeddings = model.get_input_embeddings()
@@ -76,6 +82,12 @@ class Passes:
         self.learn(gradients, share)
         return ascent
 
+    def _own_loss(self, batch: dict[str, Any]) -> tuple[Tensor, Any]:
+        outputs = self.model(**batch)
+        if outputs.loss is None:
+            raise InputError("The model returned no loss. Give each batch a 'labels' entry.")
+        return outputs.loss, outputs
+
     def _run(self, delta: Tensor, weights: list[Tensor], objective: Objective | None) -> tuple[Tensor, Gradients]:
         ascent, start = torch.zeros_like(delta), 0
         total: Gradients = {}
@@ -86,8 +98,8 @@ class Passes:
             start += rows
             own_delta = delta[where].detach().requires_grad_()
             inputs = dict(batch, output_hidden_states=True) if objective else dict(batch)
-            with perturbed(self.model, own_delta), _lean(self.model):
-                loss, outputs = self.forward(inputs)
+            with perturbed(self.model, own_delta), _lean(self.model, own_loss=not self.forward):
+                loss, outputs = (self.forward or self._own_loss)(inputs)
                 self._last_loss += share * loss.detach()
                 own_ascent = None
                 if objective:
@@ -110,7 +122,7 @@ def average_over_ranks(tensors: list[Tensor], *, mean: bool = True) -> None:
 
 
 @contextmanager
-def _lean(model: Any) -> Iterator[None]:
+def _lean(model: Any, *, own_loss: bool) -> Iterator[None]:
     """Skip work that cannot change the gradient."""
     with ExitStack() as stack:
         table = model.get_input_embeddings()
@@ -119,7 +131,7 @@ def _lean(model: Any) -> Iterator[None]:
             stack.callback(setattr, table, "sparse", table.sparse)
             table.sparse = True
         stock = model.get_base_model() if hasattr(model, "get_base_model") else model
-        if type(stock).__name__ in _FIRST_TOKEN_HEADS:
+        if own_loss and type(stock).__name__ in _FIRST_TOKEN_HEADS:  # a user's loss might read any token
             attention = stock.base_model.encoder.layer[-1].attention
             stack.enter_context(attention.register_forward_hook(lambda _, __, out: (out[0][:, :1], *out[1:])))
         yield

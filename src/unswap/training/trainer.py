@@ -36,7 +36,7 @@ class RobustTrainer(Trainer):
         super().__init__(*args, **kwargs)
         self._refuse_unsupported()
         self.method, self.robust_accuracy = method or MAWP(), robust_accuracy
-        self.training = Training(self.model, self.method, self._forward)
+        self._bind()
         # Classifiers return a plain mean, but their **kwargs make Trainer assume that they use the item count.
         self.model_accepts_loss_kwargs = False
         self._micro_batches: list[dict[str, Any]] = []
@@ -57,7 +57,7 @@ class RobustTrainer(Trainer):
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
         if self.training.model is not self.model:  # model_init made a new one
-            self.training = Training(self.model, self.method, self._forward)
+            self._bind()
         optimizer = super().create_optimizer(*args, **kwargs)
         known = {parameter for group in optimizer.param_groups for parameter in group["params"]}
         # A group of their own would not match a scheduler that the user has already made.
@@ -70,6 +70,10 @@ class RobustTrainer(Trainer):
             with torch.random.fork_rng():  # measuring must not change what is trained
                 output.metrics[f"{metric_key_prefix}_robust_accuracy"] = self.robust_accuracy(self.model)
         return output
+
+    def _bind(self) -> None:
+        custom = type(self).compute_loss is not Trainer.compute_loss or self.compute_loss_func or self.label_smoother
+        self.training = Training(self.model, self.method, self._forward if custom else None)
 
     def _forward(self, batch: dict[str, Any]) -> tuple[Tensor, Any]:
         with self.compute_loss_context_manager():

@@ -15,11 +15,12 @@ class Training:
     """A method bound to a Hugging Face classifier, with whatever the method remembers between steps.
 
     Pass the bare model, on its final device. If a process group exists, gradients are averaged over its ranks.
+    `forward` replaces the model's own loss.
     """
 
     def __init__(self, model: Any, method: Method, forward: Forward | None = None) -> None:
         _check(model)
-        self.model, self.method, self.forward = model, method, forward or self._own_loss
+        self.model, self.method, self.forward = model, method, forward
         self.state: State = method.initial_state(model) if isinstance(method, Stateful) else {}
         if dist.is_available() and dist.is_initialized():
             for tensor in [*self.parameters(), *self.state.values()]:
@@ -63,12 +64,6 @@ class Training:
             raise InputError(f"This checkpoint was not made by {type(self.method).__name__} on this model.")
         for name, tensor in state.items():
             self.state[name].copy_(tensor)
-
-    def _own_loss(self, batch: dict[str, Any]) -> tuple[Tensor, Any]:
-        outputs = self.model(**batch)
-        if outputs.loss is None:
-            raise InputError("The model returned no loss. Give each batch a 'labels' entry.")
-        return outputs.loss, outputs
 
 
 def _check(model: Any) -> None:

@@ -1,1 +1,0 @@
-"""Hand a classifier, defended or not, to other libraries."""
