@@ -13,5 +13,5 @@ from unswap.attacks.textfooler import TextFooler
 from unswap.attacks.transfer import Transfer
 
 _ALL: list[Attack] = [TextFooler(), PWWS(), BertAttack(), TextBugger(), DeepWordBug(), BAE()]
-_ALL += [Guided(), Guided(name="guided-quick", sweeps=2), LabelOnly(), Transfer(), Decoy()]
+_ALL += [Guided(), Guided(name="guided-quick", sweeps=0), LabelOnly(), Transfer(), Decoy()]
 ATTACKS = {attack.name: attack for attack in _ALL}
