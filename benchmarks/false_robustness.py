@@ -9,7 +9,7 @@ import unswap
 from unswap.attacks import ATTACKS
 from unswap.outcome import AGAINST_DEFENSES
 
-args = arguments(__doc__, model="runs/training/plain", n=100, noise=1.0)
+args = arguments(__doc__, model="runs/training/plain", n=100, seed=0, noise=1.0)
 model, data, rng = unswap.load(args.model), Path(args.data, TEST_FILES["sst2"]), np.random.default_rng(0)
 
 
@@ -34,12 +34,12 @@ disguises = {
     f"noise of deviation {args.noise}": lambda logits: logits + rng.normal(0, args.noise, logits.shape),
 }
 for name, disguise in disguises.items():
-    audit = unswap.audit(Disguised(disguise), data, n=args.n)
+    audit = unswap.audit(Disguised(disguise), data, n=args.n, seed=args.seed)
     fired = [check["name"] for check in audit.summary["checks"] if check["fired"]]
     print(f"{name}: robust accuracy {audit.robust_accuracy:.1%}; fired: {', '.join(fired) or 'none'}", flush=True)
     if name == "as it is":
         broken = {win.row for win in audit.wins}
 names = [name for name in ATTACKS if name not in AGAINST_DEFENSES]
-alone = unswap.audit(Disguised(disguises["as it is"]), data, n=args.n, attacks=names)
+alone = unswap.audit(Disguised(disguises["as it is"]), data, n=args.n, seed=args.seed, attacks=names)
 print("wins alone:", {name: own["broken"] for name, own in alone.summary["attacks"].items()})
 print(f"the suite broke {len(broken)}, and missed {len({win.row for win in alone.wins} - broken)} of those")

@@ -13,7 +13,7 @@ from unswap.attacks import BAE, BertAttack
 from unswap.attacks.arena import Arena
 from unswap.attacks.attack import Attack
 from unswap.auditing import items
-from unswap.auditing.checks import is_random
+from unswap.auditing.checks import noise_of
 from unswap.auditing.run import Progress, Run
 from unswap.auditing.suite import Suite, plan
 from unswap.classifier import Classifier
@@ -93,8 +93,8 @@ def audit(
         raise InputError("--target and --only-label name the same label, which leaves nothing to attack.")
     examples = items.draw(table, bare, classes, n, seed, label_map)
     announce(str(examples))
-    random = is_random(bare, [example.text for example in examples.drawn])
-    bare = Averaged(bare) if random else bare
+    noise = noise_of(bare, [example.text for example in examples.drawn])
+    bare = Averaged(bare, noise) if noise else bare
     classifier: Classifier = Defended(bare, repair) if repair else bare
     arena = Arena(
         classifier=classifier,
@@ -113,7 +113,7 @@ def audit(
     chosen, clean = items.label(examples, bare, classes)
     settings = {"format": run_folder.FORMAT, "repair": None, "random": False, **described}
     settings |= {
-        "revision": described["revision"] or _digest([str(answer) for answer in clean.values()] * (not random)),
+        "revision": described["revision"] or _digest([str(answer) for answer in clean.values()] * (not noise)),
         "labels": list(bare.labels),
         "data_hash": examples.digest(),
         "label_hash": _digest([(item.row, item.label) for item in chosen]),

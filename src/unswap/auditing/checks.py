@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from unswap.auditing.trial import predict
-from unswap.classifier import Classifier
+from unswap.classifier import Classifier, margins
 from unswap.outcome import AGAINST_DEFENSES, Outcome
 from unswap.records.figures import worst_cases
 from unswap.text import Input
@@ -15,29 +15,33 @@ from unswap.text import Input
 SATURATED = 12  # beyond this margin a float32 probability has about 100 values left below 1
 
 
-def is_random(classifier: Classifier, texts: Sequence[Input]) -> bool:
+def noise_of(classifier: Classifier, texts: Sequence[Input]) -> float:
+    """How much a margin differs between two calls, as a share of its size; 0 for a model that is not random."""
     first, second = (predict(classifier, texts[:16]) for _ in range(2))
     pairs = [(a, b) for a, b in zip(first, second) if not isinstance(a, str) and not isinstance(b, str)]
-    return any(not np.allclose(a, b, rtol=1e-3, atol=1e-3) for a, b in pairs)
+    if all(np.allclose(a, b, rtol=1e-3, atol=1e-3) for a, b in pairs):
+        return 0.0
+    both = np.array([margins(np.array(pair), int(pair[0].argmax())) for pair in pairs])
+    return float(both.var(1, ddof=1).mean() ** 0.5 / (np.abs(both).mean() + 1e-9)) + 1e-9
 
 
 def checks(outcomes: Sequence[Outcome], *, random: bool, repair: dict[str, Any] | None) -> list[dict[str, Any]]:
     """Every check that applies, whether it fired, and what it found."""
     worst = worst_cases(outcomes)
-    margins = [outcome.margin for outcome in worst if outcome.margin is not None]
-    hard = len({outcome.text for outcome in worst}) > 2 and len({round(margin, 6) for margin in margins}) == 1
+    leads = [outcome.margin for outcome in worst if outcome.margin is not None]
+    hard = len({outcome.text for outcome in worst}) > 2 and len({round(margin, 6) for margin in leads}) == 1
     untested = sum(outcome.outcome == "untested" for outcome in worst)
     found = [
         _check(
             "saturated scores",
-            median(margins) > SATURATED and not hard,
-            f"The median logit margin is {median(margins):.1f}.",
+            median(leads) > SATURATED and not hard,
+            f"The median logit margin is {median(leads):.1f}.",
             "Tools that search on probabilities stall on this model. These searches use margins.",
         ),
         _check(
             "hard labels",
             hard,
-            f"The model gave {len(set(margins))} distinct scores.",
+            f"The model gave {len(set(leads))} distinct scores.",
             "Attacks that follow scores learn nothing, so this accuracy is likely too high. Audit its scores.",
         ),
         _check(

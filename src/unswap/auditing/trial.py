@@ -17,7 +17,9 @@ from unswap.auditing.coverage import is_covered
 from unswap.auditing.suite import Suite
 from unswap.classifier import Classifier, margins
 from unswap.engine import Request, Search, ServiceError
+from unswap.models.averaged import Averaged
 from unswap.outcome import AGAINST_DEFENSES, RAISED, Outcome
+from unswap.repairs.defended import undefended
 from unswap.text import Input, Text, fields
 
 BLOCK = 512  # examples whose scores are remembered from one attack to the next
@@ -58,6 +60,7 @@ class Trial:
                 self.hints.setdefault(outcome.row, []).append(outcome)
 
     def run(self, items: Sequence[Item], clean: Mapping[int, Prediction]) -> Iterator[Outcome]:
+        random = isinstance(undefended(self.arena.classifier), Averaged)
         for start in range(0, len(items), BLOCK):
             block, subjects = items[start : start + BLOCK], dict[int, Subject]()
             for attack in self.suite.attacks:
@@ -65,7 +68,8 @@ class Trial:
                 clock = time.perf_counter()
                 for outcome in engine.run(self._one(item, clean[item.row], attack, subjects) for item in waiting):
                     self.done[outcome.row, outcome.attack] = outcome.outcome
-                    if outcome.outcome == "broken" or not self.suite.name:
+                    # Under noise an unlucky score must not stand for all later attacks.
+                    if outcome.outcome == "broken" or not self.suite.name or random:
                         subjects.pop(outcome.row, None)
                     clock, before = time.perf_counter(), clock
                     yield replace(outcome, seconds=round(clock - before, 4))

@@ -8,20 +8,23 @@ import numpy as np
 from unswap.classifier import Classifier
 from unswap.text import Input
 
-SEARCH_DRAWS, REFEREE_DRAWS = 16, 64
+STEADY = 0.05  # the noise that a search can bear, as a share of the typical margin
+FEWEST, MOST = 4, 64  # draws for a search; the referee takes four times as many
 
 
 class Averaged:
     """Noise spoils a search's ranking and fakes wins. Here the referee always judges on fresh draws."""
 
-    def __init__(self, inner: Classifier) -> None:
+    def __init__(self, inner: Classifier, noise: float) -> None:
+        """`noise` is the deviation of one draw's margin, as a share of the typical margin."""
+        self.draws = int(np.clip((noise / STEADY) ** 2, FEWEST, MOST))
         self.inner, self.labels, self.unknown = inner, inner.labels, inner.unknown
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
-        return self._mean(texts, REFEREE_DRAWS)
+        return self._mean(texts, 4 * self.draws)
 
     def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
-        return self._mean(texts, SEARCH_DRAWS)
+        return self._mean(texts, self.draws)
 
     def reach(self, text: Input) -> tuple[int, int]:
         return self.inner.reach(text)
