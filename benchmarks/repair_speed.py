@@ -1,7 +1,5 @@
 """Time Mask-Defense beside a plain fp32 transformers version that batches one text's masked copies."""
 
-import random
-
 import torch
 from common import TEST_FILES, arguments, rows, timed
 from transformers import AutoModelForMaskedLM, AutoTokenizer
@@ -10,7 +8,7 @@ import unswap
 from unswap.models.masked_lm import DEFAULT_MASKED_LM
 from unswap.text import Text, match_case
 
-args = arguments(__doc__, sets=["ag_news:20", "yelp:4"])
+args = arguments(__doc__, sets=["ag_news:12", "yelp:3"])
 model, tokenizer = (kind.from_pretrained(DEFAULT_MASKED_LM) for kind in (AutoModelForMaskedLM, AutoTokenizer))
 lexicon = unswap.load_lexicon()
 gate = lexicon.cosine_moments[0] + 2 * lexicon.cosine_moments[1]
@@ -43,7 +41,9 @@ def plain(source):
 
 for entry in args.sets:
     name, n = entry.split(":")
-    texts = [row["text"] for row in random.Random(0).sample(rows(args.data / TEST_FILES[name]), int(n))]
+    # Cost grows with the square of length, so a few texts stand for a set only at even quantiles of it.
+    ordered = sorted((row["text"] for row in rows(args.data / TEST_FILES[name])), key=len)
+    texts = [ordered[int((index + 0.5) / int(n) * len(ordered))] for index in range(int(n))]
     expected, baseline = timed(lambda: list(map(plain, texts)))  # noqa: B023
     print(
         f"{name}, {n} texts of {sum(len(Text.parse(t)) for t in texts) / len(texts):.0f} words: plain {baseline:.1f} s"
