@@ -150,7 +150,8 @@ def test_a_row_that_makes_the_model_raise_is_recorded():
 
     result = audit(fragile, labels=keywords.labels, attacks="textfooler")
     raised = {outcome.row for outcome in result.outcomes if outcome.reason == "the model raised KeyError: 'no'"}
-    assert raised == {row for row, (text, _) in enumerate(REVIEWS) if "dull" in text or "acting" in text}
+    fatal = ("dull", "boring", "acting")  # on the clean text, on a candidate, and on a ranking probe
+    assert raised == {row for row, (text, _) in enumerate(REVIEWS) if any(word in text for word in fatal)}
     assert result.wins and result.summary["untested"] == len(raised)
 
 

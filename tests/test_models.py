@@ -49,7 +49,8 @@ def test_functions(name):
 
 @pytest.mark.parametrize("estimator", [LogisticRegression, LinearSVC])
 def test_scikit_learn(estimator):
-    fitted = make_pipeline(CountVectorizer(), estimator()).fit(*zip(*REVIEWS))
+    # Unbalanced, or an unknown word would leave it at an exact tie.
+    fitted = make_pipeline(CountVectorizer(), estimator()).fit(*zip(*REVIEWS[:-3]))
     model = unswap.load(fitted)
     assert [model.labels[index] for index in model.logits(TEXTS).argmax(1)] == list(fitted.predict(TEXTS))
     wins = unswap.audit(fitted, REVIEWS, attacks="textfooler", threat="stock").wins
