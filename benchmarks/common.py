@@ -3,16 +3,22 @@
 import argparse
 import gzip
 import json
+import sys
 import time
 from pathlib import Path
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-TEST_FILES = {"sst2": "sst2/validation.jsonl.gz", "ag_news": "ag_news/test.jsonl.gz", "yelp": "yelp/test.jsonl.gz"}
-WORD_CAPS = {"sst2": 0.2, "ag_news": 0.3, "yelp": 0.1}  # the MAWP paper's, with IMDB's for Yelp
+TINY, MINILM = "google/bert_uncased_L-2_H-128_A-2", "sentence-transformers/all-MiniLM-L6-v2"
+BERT = "google-bert/bert-base-uncased"
+TEST_FILES = {"sst2": "sst2/validation.jsonl.gz"} | {n: f"{n}/test.jsonl.gz" for n in ("ag_news", "yelp", "imdb")}
+WORD_CAPS = {"sst2": 0.2, "ag_news": 0.3, "imdb": 0.1, "yelp": 0.1}  # the MAWP paper's, with IMDB's for Yelp
 
 
-def arguments(description, **defaults):
-    """The data folder, and an option for each default. A default of None makes a required path."""
+def arguments(description, full=None, **defaults):
+    """The data folder, and an option for each default. A default of None makes a required path.
+
+    `full` holds the defaults that --full puts in their place.
+    """
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the data folder")
     for name, default in defaults.items():
@@ -23,12 +29,49 @@ def arguments(description, **defaults):
             parser.add_argument(
                 flag, default=default, type=Path if default is None else type(default), required=default is None
             )
+    if full:
+        parser.add_argument("--full", action="store_true", help="the paper's own size")
+        parser.set_defaults(**(full if "--full" in sys.argv else {}))
     return parser.parse_args()
 
 
 def rows(path):
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
+
+
+def kept(path, work):
+    """The JSON at `path`, made by `work` if it is not there yet, so that a script resumes."""
+    from unswap.files import write_json
+
+    if not path.exists():
+        write_json(path, work())
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def repair_named(name, masked_lm=BERT):
+    """auto, mask-defense, mask-defense:K for every K-th word, or a fitted folder. None for "none"."""
+    from unswap.repairs import open_repair
+
+    name, _, every = name.partition(":")
+    return None if name == "none" else open_repair(name, masked_lm, **({"every": int(every)} if every else {}))
+
+
+def trained(folder, model, data, method, **schedule):
+    """Train into `folder`, unless it holds a finished model."""
+    import unswap
+    from unswap.hardening.folder import RECORD
+
+    if not (folder / RECORD).exists() or not json.loads((folder / RECORD).read_text())["finished"]:
+        unswap.train(model, data, folder, method=method, **schedule)
+    return folder
+
+
+def survivors(audit):
+    """As in the papers' figures, a text with nothing to edit counts as a failed attack."""
+    from unswap.records.figures import worst_cases
+
+    return [outcome.outcome in ("survived", "untested") for outcome in worst_cases(audit.outcomes)]
 
 
 def timed(work):

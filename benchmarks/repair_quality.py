@@ -1,36 +1,99 @@
-"""How many attacks Mask-Defense repairs and how many clean texts it keeps, exactly and with every 8th word masked.
+"""Tables 1 to 3 of the Mask-Defense paper, with other repairs beside it on the same texts. It resumes.
 
---runs are finished runs against the victim. Other people's attacks that also fool it are tried too.
+The attacks are stock, and run against the bare victim. --transferred N adds those among N public wins of each attack that
+fool this victim too. With --full, give the paper's vectors as --lexicon, and for --name yelp its victim,
+textattack/bert-base-uncased-yelp-polarity.
 """
 
 import random
 from pathlib import Path
 
-from common import TEST_FILES, arguments, rows, share
+import numpy as np
+from common import TEST_FILES, arguments, kept, repair_named, rows, share
 
 import unswap
+from unswap.classifier import probabilities
+from unswap.models.similarity import sentence_encoder
+from unswap.text import WORD
 
-args = arguments(__doc__, victims=None, name="ag_news", runs=[Path()], clean=200, transferred=100)
-model = unswap.load(args.victims / args.name)
+args = arguments(
+    __doc__,
+    full={"n": 1900, "clean": 1000, "repairs": ["mask-defense", "auto"]},
+    victim="textattack/bert-base-uncased-ag-news",
+    name="ag_news",
+    attacks=["textfooler", "pwws"],
+    n=50,
+    clean=120,
+    transferred=0,
+    repairs=["mask-defense", "mask-defense:8", "auto"],
+    lexicon="",
+    out=Path("runs/repair"),
+)
+model, folder = (
+    unswap.load(args.victim),
+    args.out / f"{args.name}-{Path(args.victim).parent.name}-{Path(args.victim).name}",
+)
 
 
 def where(cases, right):
-    predicted = model.logits([text for text, _ in cases]).argmax(1)
-    return [case for case, guess in zip(cases, predicted) if (guess == case[1]) == right]
+    """The fast pass screens, and the unmodified model decides."""
+    for logits in model.fast_logits, model.logits:
+        guesses = logits([text for text, _ in cases]).argmax(1)
+        cases = [case for case, guess in zip(cases, guesses) if (guess == case[1]) == right]
+    return cases
 
 
-sample = random.Random(0).sample(rows(args.data / TEST_FILES[args.name]), args.clean)
-sets = {"clean kept": where([(row["text"], row["label"]) for row in sample], True)}
-for audit in map(unswap.Audit.load, filter(lambda run: run != Path(), args.runs)):
-    sets[audit.summary["attack_names"][0]] = [(w.adversarial_text, model.labels.index(w.label)) for w in audit.wins]
-public = [row for path in sorted(args.data.glob(f"attacked/{args.name}.*")) for row in rows(path)]
-public = random.Random(0).sample(public, args.transferred)
-correct = set(where([(row["original"], row["label"]) for row in public], True))
-sets["transferred"] = where(
-    [(r["adversarial"], r["label"]) for r in public if (r["original"], r["label"]) in correct], False
-)
-for every in None, 8:
-    defended = unswap.defend(model, unswap.MaskDefense(every=every))
-    for name, cases in sets.items():
-        predicted = defended.logits([text for text, _ in cases]).argmax(1)
-        print(f"every={every} {name}: {share(p == label for p, (_, label) in zip(predicted, cases))}", flush=True)
+def clean():
+    sample = random.Random(0).sample(rows(args.data / TEST_FILES[args.name]), args.clean)
+    return where([(row["text"], row["label"]) for row in sample], True)
+
+
+def wins(attack):
+    settings = {"threat": "stock", "n": args.n, "lexicon": args.lexicon or None, "out": folder / f"{attack}-{args.n}"}
+    audit = unswap.audit(model, args.data / TEST_FILES[args.name], attacks=[attack], **settings)
+    outcomes = [outcome.outcome for outcome in audit.outcomes]
+    print(
+        f"Table 1, {attack}: wrong {outcomes.count('wrong') / args.n:.0%}, broken {share(o == 'broken' for o in outcomes)}"
+    )
+    return [(win.adversarial_text, model.labels.index(win.label)) for win in audit.wins]
+
+
+def transferred(path):
+    public = random.Random(0).sample(rows(path), min(args.transferred, len(rows(path))))
+    originals = {row["adversarial"]: row["original"] for row in public}
+    fooled = where([(row["adversarial"], row["label"]) for row in public], False)
+    right = where([(originals[text], label) for text, label in fooled], True)
+    return [(text, label) for text, label in fooled if (originals[text], label) in right]
+
+
+def measured(repair, cases):
+    texts, labels = map(list, zip(*cases))
+    results, embed = repair(texts), sentence_encoder().embed
+    repaired = [result.text for result in results]
+    return {
+        "right": (model.logits(repaired).argmax(1) == labels).tolist(),
+        "similarity": float((embed(texts) * embed(repaired)).sum(1).mean()),
+        "changed": sum(len(result.edits) for result in results) / sum(len(WORD.findall(text)) for text in texts),
+        "flagged": float(np.mean([(result.suspicion or 0) > 0.5 for result in results])),
+    }
+
+
+def losses(cases):
+    texts, labels = map(list, zip(*cases))
+    return (-np.log(probabilities(model.logits(texts))[range(len(texts)), labels])).tolist()
+
+
+sets = {f"clean-{args.clean}": kept(folder / f"clean-{args.clean}.json", clean)} if args.clean else {}
+sets |= {f"{attack}-{args.n}": wins(attack) for attack in args.attacks}
+for path in sorted(args.data.glob(f"attacked/{args.name}.*")) if args.transferred else ():
+    name = f"public-{path.name.split('.')[1]}-{args.transferred}"
+    sets[name] = kept(folder / f"{name}.json", lambda: transferred(path))  # noqa: B023
+for spec in args.repairs:
+    repair = repair_named(spec)
+    for name, cases in filter(lambda entry: entry[1], sets.items()):
+        found = kept(folder / f"{name}.{Path(spec).name}.json", lambda: measured(repair, cases))  # noqa: B023
+        right, loss = np.array(found["right"]), np.array(kept(folder / f"{name}.losses.json", lambda: losses(cases)))  # noqa: B023
+        print(f"Table 2, {spec}, {name}: {share(right)}, similarity {found['similarity']:.3f},", end=" ")
+        print(f"{found['changed']:.1%} of words changed, {found['flagged']:.0%} suspected", flush=True)
+        if 0 < right.mean() < 1 and not name.startswith(("clean", "public")):
+            print(f"  Table 3: loss {loss[right].mean():.2f} if repaired, {loss[~right].mean():.2f} if not")

@@ -1,14 +1,14 @@
-"""Time Mask-Defense beside a plain fp32 transformers version that batches one text's masked copies."""
+"""Time repairs beside a plain fp32 transformers Mask-Defense that batches one text's masked copies."""
 
 import torch
-from common import TEST_FILES, arguments, rows, timed
+from common import TEST_FILES, arguments, repair_named, rows, timed
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import unswap
 from unswap.models.masked_lm import DEFAULT_MASKED_LM
 from unswap.text import Text, match_case
 
-args = arguments(__doc__, sets=["ag_news:12", "yelp:3"])
+args = arguments(__doc__, sets=["ag_news:12", "yelp:3"], repairs=["mask-defense", "mask-defense:8", "auto"])
 model, tokenizer = (kind.from_pretrained(DEFAULT_MASKED_LM) for kind in (AutoModelForMaskedLM, AutoTokenizer))
 lexicon = unswap.load_lexicon()
 gate = lexicon.cosine_moments[0] + 2 * lexicon.cosine_moments[1]
@@ -48,12 +48,9 @@ for entry in args.sets:
     print(
         f"{name}, {n} texts of {sum(len(Text.parse(t)) for t in texts) / len(texts):.0f} words: plain {baseline:.1f} s"
     )
-    for settings in [{"precision": "fp32"}] * (name == "ag_news") + [{}, {"every": 8}]:
-        repair = unswap.MaskDefense(**settings)
+    for spec in args.repairs:
+        repair = repair_named(spec)
         repair(["Load it first."])
         found, seconds = timed(lambda: repair(texts))  # noqa: B023
         same = sum(result.text == text for result, text in zip(found, expected))
-        print(
-            f"  {settings or 'exact'}: {seconds:.2f} s, {baseline / seconds:.1f} times; same text for {same}",
-            flush=True,
-        )
+        print(f"  {spec}: {seconds:.2f} s, {baseline / seconds:.1f} times; same text for {same}", flush=True)

@@ -89,7 +89,7 @@ def test_long_texts_are_read_to_the_end_at_linear_cost(monkeypatch):
 
 def test_special_tokens_in_a_text_are_text():
     model = masked_lm(TINY, "auto", None)
-    assert model.tokenizer.mask_token_id not in model.pieces(["a [MASK] b"])[0].ids
+    assert model.tokenizer.mask_token_id not in model.reader.pieces(["a [MASK] b"])[0].ids
 
 
 def test_another_family_of_masked_model():

@@ -11,14 +11,15 @@ if TYPE_CHECKING:
     from unswap.analysis.landscape import loss_landscape
     from unswap.auditing.audit import audit
     from unswap.defending import defend, pipeline
+    from unswap.fitting.fit import fit_repair
     from unswap.hardening.train import train
     from unswap.lexicon.read import load_lexicon
     from unswap.models.load import load
     from unswap.records.gate import compare
     from unswap.records.result import Audit
-    from unswap.repairs import MaskDefense
+    from unswap.repairs import AutoRepair, Denoiser, MaskDefense
     from unswap.threat import Threat
-    from unswap.training import MAWP, PGD, PGDAWP, TAVAT, FreeLB, FreeLBAWP, InfoBERT, Plain
+    from unswap.training import MAWP, PGD, PGDAWP, TAVAT, FreeLB, FreeLBAWP, InfoBERT, Plain, Swaps
     from unswap.training.input_ascent import InputAscent
     from unswap.training.trainer import RobustTrainer
     from unswap.training.training import Training
@@ -34,9 +35,10 @@ _HOMES = {
     "defending": "defend pipeline",
     "lexicon.read": "load_lexicon",
     "models.load": "load",
-    "repairs": "MaskDefense",
+    "repairs": "AutoRepair Denoiser MaskDefense",
+    "fitting.fit": "fit_repair",
     "threat": "Threat",
-    "training": "MAWP PGD PGDAWP TAVAT FreeLB FreeLBAWP InfoBERT Plain",
+    "training": "MAWP PGD PGDAWP TAVAT FreeLB FreeLBAWP InfoBERT Plain Swaps",
     "training.input_ascent": "InputAscent",
     "training.trainer": "RobustTrainer",
     "training.training": "Training",

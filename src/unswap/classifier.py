@@ -62,3 +62,12 @@ def margins(logits: np.ndarray, label: int, target: int | None = None) -> np.nda
     own = label if target is None else target
     lead = np.delete(logits, own, axis=-1).max(-1) - logits[..., own]
     return lead if target is None else -lead
+
+
+def probabilities(logits: np.ndarray) -> np.ndarray:
+    return np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True, dtype=np.float64))
+
+
+def ranked(labels: Sequence[str], scores: np.ndarray) -> list[dict[str, Any]]:
+    """One text's scores as Hugging Face's pipelines and servers give them."""
+    return [{"label": labels[index], "score": float(scores[index])} for index in np.argsort(-scores, kind="stable")]

@@ -1,22 +1,23 @@
 """Put a repair in front of a classifier, and call the result as a text-classification pipeline."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from unswap.classifier import Classifier
+from unswap.classifier import Classifier, probabilities, ranked
 from unswap.errors import choose
 from unswap.models.load import load
-from unswap.repairs import REPAIRS
+from unswap.repairs import open_repair
 from unswap.repairs.defended import Defended
 from unswap.repairs.repair import Repair
 from unswap.text import Input
 
 
-def defend(model: Any, repair: str | Repair = "mask-defense") -> Defended:
+def defend(model: Any, repair: str | Path | Repair = "auto") -> Defended:
     """`model` is anything that `unswap.load` takes. The result is a classifier that can be audited."""
-    return Defended(load(model), choose("repair", repair, REPAIRS)() if isinstance(repair, str) else repair)
+    return Defended(load(model), open_repair(repair))
 
 
 def pipeline(model: Any) -> "Pipeline":
@@ -44,18 +45,15 @@ class Pipeline:
         single = isinstance(inputs, str | Mapping)
         logits = self.classifier.logits([_input(item) for item in ([inputs] if single else inputs)]).astype(float)
         scores = choose("function_to_apply", function_to_apply or "softmax", _FUNCTIONS)(logits)
-        labels = self.classifier.labels
-        ranked = [
-            [{"label": labels[i], "score": float(row[i])} for i in np.argsort(-row, kind="stable")] for row in scores
-        ]
+        found = [ranked(self.classifier.labels, row) for row in scores]
         if isinstance(top_k, str):
-            best = [entries[0] for entries in ranked]
+            best = [entries[0] for entries in found]
             return best[0] if isinstance(inputs, Mapping) else best
-        return ranked[0][:top_k] if single else [entries[:top_k] for entries in ranked]
+        return found[0][:top_k] if single else [entries[:top_k] for entries in found]
 
 
-_FUNCTIONS = {
-    "softmax": lambda logits: np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)),
+_FUNCTIONS: dict[str, Any] = {
+    "softmax": probabilities,
     "sigmoid": lambda logits: np.exp(-np.logaddexp(0, -logits)),
     "none": lambda logits: logits,
 }

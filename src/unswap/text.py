@@ -51,6 +51,15 @@ class Text:
     def original(self, position: int) -> str:
         return self.source[slice(*self.spans[position])]
 
+    def word(self, position: int) -> str:
+        """What stands there now."""
+        return self.changed.get(position, self.original(position))
+
+    @property
+    def key(self) -> frozenset[tuple[int, str]]:
+        """Equal for two edited texts of one source that read the same."""
+        return frozenset(self.swaps)
+
     def swap(self, position: int, word: str) -> Self:
         """Put `word` at `position`, in place of any earlier swap there. The original word undoes the swap."""
         kept = tuple(swap for swap in self.swaps if swap[0] != position)
@@ -115,6 +124,10 @@ class Text:
 def last_field(value: Input) -> str:
     """The part of an input that may be edited."""
     return value if isinstance(value, str) else value[1]
+
+
+def with_last_field(value: Input, text: str) -> Input:
+    return text if isinstance(value, str) else (value[0], text)
 
 
 def fields(value: Input) -> dict[str, str]:

@@ -51,12 +51,12 @@ class Case:
             raise SearchOver
         self.queries += len(texts)
         known = self.subject.scores
-        missing = [text for text in texts if _key(text) not in known]
+        missing = [text for text in texts if text.key not in known]
         size = CHARACTERS_IN_FLIGHT // (len(self.text.source) + 1) + 16
         for part in (missing[start : start + size] for start in range(0, len(missing), size)):
             logits = yield Request(self.arena.classifier.fast_logits, [text.head(self._read) for text in part])
-            known.update(zip(map(_key, part), self.margins(logits).tolist()))
-        return np.array([known[_key(text)] for text in texts])
+            known.update(zip((text.key for text in part), self.margins(logits).tolist()))
+        return np.array([known[text.key] for text in texts])
 
     def attempt(self, candidates: Sequence[Text]) -> Search[np.ndarray]:
         """The attacker's margin on each candidate. They are scored in order, a few at a time, until one wins."""
@@ -93,7 +93,3 @@ class Case:
 
     def margins(self, logits: Any) -> np.ndarray:
         return margins(np.asarray(logits, np.float64), self.subject.label, self.arena.target)
-
-
-def _key(text: Text) -> frozenset[tuple[int, str]]:
-    return frozenset(text.swaps)

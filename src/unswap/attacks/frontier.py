@@ -28,14 +28,14 @@ class Frontier:
         return max(chain.from_iterable(self.levels.values()), key=lambda entry: entry[0])[1]
 
     def expand(self, text: Text, width: int) -> Search[None]:
-        key, room = frozenset(text.swaps), self.case.rules.cap - len(text.swaps)
+        key, room = text.key, self.case.rules.cap - len(text.swaps)
         if key not in self.untried:
             options = self.options if room else {position: self.options[position] for position in text.changed}
             self.ranked[key] = yield from promising(self.case, text, options)
             self.untried[key] = iter(self.ranked[key])
 
         def is_new(swap: Swap) -> bool:
-            return frozenset(text.swap(*swap).swaps) not in self.scores
+            return text.swap(*swap).key not in self.scores
 
         # Swaps that helped elsewhere are a surer guide than the gradient, so they get a share of the width.
         proven = [swap for swap in self._proven(text) if room and is_new(swap)][: width // 3]
@@ -48,7 +48,7 @@ class Frontier:
 
     def _leap(self, text: Text) -> Search[None]:
         """Gains at different words roughly add up, so a query or two can get several edits ahead."""
-        key, room = frozenset(text.swaps), self.case.rules.cap - len(text.swaps)
+        key, room = text.key, self.case.rules.cap - len(text.swaps)
         leap, promised, leaps = text, self.scores[key], []
         for swap in self._proven(text)[: min(room, LEAP)]:
             if promised < 0 and (longer := (yield from self.case.rules.apply(leap, [swap]))):
@@ -62,7 +62,7 @@ class Frontier:
                 if len(leap.swaps) < goal and swap[0] not in leap.changed:
                     leap = [*(yield from self.case.rules.apply(leap, [swap])), leap][0]
             leaps = list(dict.fromkeys([*leaps, leap]))
-        yield from self._score([leap for leap in leaps if frozenset(leap.swaps) not in self.scores])
+        yield from self._score([leap for leap in leaps if leap.key not in self.scores])
 
     def _proven(self, text: Text) -> list[Swap]:
         """The best measured swap at each position that `text` has not changed, best first."""
@@ -75,6 +75,6 @@ class Frontier:
     def _score(self, texts: list[Text]) -> Search[list[float]]:
         scores = (yield from self.case.attempt(texts)).tolist()
         for text, score in zip(texts, scores):
-            self.scores[frozenset(text.swaps)] = score
+            self.scores[text.key] = score
             self.levels[len(text.swaps)].append((score, text))
         return scores

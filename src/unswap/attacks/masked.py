@@ -10,7 +10,7 @@ from unswap.text import Text
 
 def guess(case: Case, text: Text, position: int, hide: Literal["word", "nothing"], top: int) -> Search[Guess | None]:
     model, span = case.arena.masked_lm, text.current_spans()[position]
-    if not model.pieces([text.string])[0].of(span):
+    if not model.reader.pieces([text.string])[0].of(span):
         return None
     (guesses,) = yield Request(model.ask, [Question(text.string, (span,), hide, top)])
     return guesses[0]

@@ -7,23 +7,19 @@ from rapidfuzz.distance import OSA
 
 from unswap.lexicon.lexicon import Lexicon
 from unswap.lexicon.wordnet import BITS, wordnet
-from unswap.lexicon.words import STOP_WORDS, is_negation, is_number, plain
+from unswap.lexicon.words import STOP_WORDS, in_addresses, is_negation, is_number, plain
 from unswap.text import Text, match_case
 
 MIN_COSINE = 0.8
 MIN_TYPO_LENGTH = 4  # one slip makes a shorter word unreadable
 
-_ADDRESS = regex.compile(r"://|www\.|@\w|\w\.(?:com|org|net|edu|gov|io|co|info|biz|ly|me|uk)\b", regex.IGNORECASE)
 _NEW_SENTENCE = regex.compile(r"[.!?:|\n\"\u201c]|--|\s-\s")
 
 
 def fixed_positions(text: Text, lexicon: Lexicon) -> set[int]:
     """Negations, numbers, names, and the words of URLs and addresses."""
     words = [text.original(position) for position in range(len(text))]
-    in_address = bytearray(len(text.source))
-    for chunk in regex.finditer(r"\S+", text.source):
-        if _ADDRESS.search(chunk[0]):
-            in_address[chunk.start() : chunk.end()] = b"\1" * len(chunk[0])
+    in_address = in_addresses(text.source)
     fixed = _capitalised_names(text, words)
     for position, word in enumerate(words):
         known_name = wordnet().tags(word) & BITS["NNP"] and (word in wordnet() or word in lexicon or word.istitle())

@@ -9,12 +9,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from unswap import cluster
 from unswap.attacks import BAE, BertAttack
 from unswap.attacks.arena import Arena
 from unswap.attacks.attack import Attack
 from unswap.auditing import items
 from unswap.auditing.checks import noise_of
 from unswap.auditing.run import Progress, Run
+from unswap.auditing.spread import Recipe
 from unswap.auditing.suite import Suite, plan
 from unswap.classifier import Classifier
 from unswap.data.columns import as_text
@@ -32,7 +34,7 @@ from unswap.models.similarity import DEFAULT_ENCODER
 from unswap.records import run_folder
 from unswap.records.gate import check_comparable
 from unswap.records.result import Audit
-from unswap.repairs import REPAIRS
+from unswap.repairs import open_repair
 from unswap.repairs.defended import Defended
 from unswap.repairs.repair import Repair
 from unswap.text import WORD
@@ -49,7 +51,7 @@ def audit(
     threat: str | Threat = "natural",
     max_changed: float | None = None,
     protect: Iterable[str] = (),
-    repair: str | Repair | None = None,
+    repair: str | Path | Repair | None = None,
     target: Any = None,
     only_label: Any = None,
     n: int | None = SAMPLE,
@@ -64,6 +66,8 @@ def audit(
     out: str | Path | None = None,
     under: str | Path | None = None,
     baseline: Audit | None = None,
+    ray: str | bool | None = None,
+    workers: int | None = None,
     command: str | None = None,
     progress: Progress = lambda *_: None,
     announce: Callable[[str], None] = lambda _: None,
@@ -74,15 +78,20 @@ def audit(
     `model` is anything that `unswap.load` takes, and `layout` the fields of `Layout`, such as `text_column`.
     The run is stored in `out`, or in a folder in `under` that is named after its settings; the same call resumes it.
     A run that could not be compared with `baseline` is refused before it starts.
+    `ray` is a Ray cluster's address, or True for a local one. Each of its `workers` loads the model for itself.
     """
     table = data if isinstance(data, Table) else read_table(data, Layout(**layout))
     threat = _threat(threat, max_changed, protect)
-    if isinstance(repair, str):
-        repair = choose("repair", repair, REPAIRS)(model=masked_lm, precision=precision, device=device)
+    repair = open_repair(repair, masked_lm, precision=precision, device=device) if repair else None
+    if ray and isinstance(model, Classifier):
+        raise InputError(
+            "Ray's workers load the model themselves. Give its name or folder, and any repair as `repair`."
+        )
     suite = plan(attacks, defended=bool(repair) or isinstance(model, Defended))
     words = load_lexicon(lexicon)
 
-    bare = load(model, labels=labels, precision=precision, device=device, **_clues(table))
+    loading = {"labels": labels, "precision": precision, "device": device, **_clues(table)}
+    bare = load(model, **loading)
     if isinstance(bare, Defended):
         if repair:
             raise InputError("This model is defended already. Leave out the repair.")
@@ -96,17 +105,9 @@ def audit(
     noise = noise_of(bare, [example.text for example in examples.drawn])
     bare = Averaged(bare, noise) if noise else bare
     classifier: Classifier = Defended(bare, repair) if repair else bare
-    arena = Arena(
-        classifier=classifier,
-        threat=threat,
-        lexicon=words,
-        target=goal,
-        seed=seed,
-        precision=precision,
-        device=device,
-        encoder_name=encoder,
-        masked_lm_name=masked_lm,
-    )
+    rules: dict[str, Any] = {"threat": threat, "target": goal, "seed": seed, "precision": precision, "device": device}
+    rules |= {"encoder_name": encoder, "masked_lm_name": masked_lm}
+    arena = Arena(classifier=classifier, lexicon=words, **rules)
     described = _warm(arena, suite)
 
     clock = time.perf_counter()
@@ -136,7 +137,10 @@ def audit(
     facts = {"unlabelled_rows": examples.unlabelled, "command": command, "seconds": time.perf_counter() - clock}
     if under and not out:
         out = Path(under, re.sub(r"[^\w.-]", "-", Path(described["model"]).name) + "-" + _digest(settings)[:8])
-    return Run(arena, suite, chosen, clean, settings, notes | facts, progress).execute(Path(out) if out else None)
+    recipe = Recipe(model, loading, noise, described["revision"], repair, lexicon, rules)
+    with cluster.workers(cluster.LOCAL if ray is True else ray or None, recipe, count=workers, device=device) as pool:
+        run = Run(arena, suite, chosen, clean, settings, notes | facts, progress, pool)
+        return run.execute(Path(out) if out else None)
 
 
 def _threat(threat: str | Threat, max_changed: float | None, protect: Iterable[str]) -> Threat:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from unswap.auditing.trial import Item, Prediction, predict
+from unswap.auditing.trial import BLOCK, RECHECKED, Item, Prediction, predict
 from unswap.classifier import Classifier
 from unswap.data.examples import Examples, read_examples
 from unswap.data.labels import check_label_order, match_labels
@@ -44,7 +44,8 @@ def label(examples: Examples, classifier: Classifier, classes: set[int]) -> tupl
         columns = truth, predicted, [example.label for example in drawn]
         right, guessed, raw = ([column[index] for index in good] for column in columns)
         check_label_order(right, guessed, classifier.labels, raw)  # type: ignore[arg-type]
-    items = [Item(e.row, e.text, index) for e, index in zip(drawn, truth or predicted) if index in classes]
+    kept = [(example, index) for example, index in zip(drawn, truth or predicted) if index in classes]
+    items = [Item(e.row, e.text, index, place % BLOCK < RECHECKED) for place, (e, index) in enumerate(kept)]
     if not items:
         raise InputError(f"No row has the label {' or '.join(classifier.labels[index] for index in sorted(classes))}.")
     return items, {example.row: answer for example, answer in zip(drawn, answers)}

@@ -1,7 +1,7 @@
 """Carry out a prepared audit, storing outcomes as they come and skipping those already stored."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,8 +10,10 @@ from typing import Any
 from unswap.attacks.arena import Arena
 from unswap.auditing.checks import checks
 from unswap.auditing.repair_figures import repair_figures, replay
+from unswap.auditing.spread import Task, spread
 from unswap.auditing.suite import Suite, without_defense
 from unswap.auditing.trial import Item, Prediction, Trial, predict
+from unswap.cluster import Pool
 from unswap.files import write_json
 from unswap.outcome import Outcome
 from unswap.records import run_folder
@@ -33,6 +35,7 @@ class Run:
     settings: dict[str, Any]  # whatever can change an outcome
     notes: dict[str, Any]  # recorded too, but free to differ when resuming
     progress: Progress
+    pool: Pool | None
 
     def execute(self, folder: Path | None) -> Audit:
         with ExitStack() as stack:
@@ -87,13 +90,21 @@ class Run:
         self.progress(title, finished, total)
         with ExitStack() as stack:
             append = folder and stack.enter_context(run_folder.appending(folder / run_folder.OUTCOMES))
-            for outcome in Trial(self.arena, self.suite, outcomes, bare).run(self.items, clean):
+            for outcome in self._outcomes(clean, outcomes, bare):
                 if append:
                     append(outcome.to_json())
                 outcomes.append(outcome)
                 advance(outcome)
                 self.progress(title, finished, total)
         return sorted(outcomes, key=lambda outcome: (outcome.row, names.index(outcome.attack)))
+
+    def _outcomes(
+        self, clean: Mapping[int, Prediction], earlier: Sequence[Outcome], bare: Sequence[Outcome]
+    ) -> Iterator[Outcome]:
+        if not self.pool:
+            return Trial(self.arena, self.suite, earlier, bare).run(self.items, clean)
+        defended = isinstance(self.arena.classifier, Defended)
+        return spread(self.pool, Task(defended, self.suite, self.items, clean, earlier, bare))
 
     def _summarised(
         self, outcomes: list[Outcome], bare: Audit | None, records: list[Any], seconds: float, folder: Path | None

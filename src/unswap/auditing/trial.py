@@ -15,7 +15,7 @@ from unswap.attacks.case import Case, SearchOver
 from unswap.attacks.subject import Subject
 from unswap.auditing.coverage import is_covered
 from unswap.auditing.suite import Suite
-from unswap.classifier import Classifier, margins
+from unswap.classifier import Classifier, margins, probabilities
 from unswap.engine import Request, Search, ServiceError
 from unswap.models.averaged import Averaged
 from unswap.outcome import AGAINST_DEFENSES, RAISED, Outcome
@@ -23,7 +23,7 @@ from unswap.repairs.defended import undefended
 from unswap.text import Input, Text, fields
 
 BLOCK = 512  # examples whose scores are remembered from one attack to the next
-RECHECKS = 5  # wins by transfer, in each block, that the first direct attack tries too, to show whether it stalls
+RECHECKED = 12  # examples of each block that the first direct attack tries even after transfer won, to show a stall
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Item:
     row: int
     text: Input
     label: int
+    rechecked: bool = False
 
 
 Prediction = np.ndarray | str  # logits, or the error that the model raised
@@ -80,7 +81,7 @@ class Trial:
         before = [earlier.name for earlier in self.suite.attacks[: self.suite.attacks.index(attack)]]
         due = [i for i in block if all(self.done.get((i.row, name)) not in ("broken", "wrong") for name in before)]
         if tuple(before) == AGAINST_DEFENSES:
-            due += [item for item in block if self.done.get((item.row, "transfer")) == "broken"][:RECHECKS]
+            due += [item for item in block if item.rechecked and self.done.get((item.row, "transfer")) == "broken"]
         return due
 
     def _one(self, item: Item, clean: Prediction, attack: Attack, subjects: dict[int, Subject]) -> Search[Outcome]:
@@ -91,7 +92,7 @@ class Trial:
             return Outcome(outcome="untested", reason=f"{RAISED} {clean}", **known)
         predicted = int(clean.argmax())
         known |= {"predicted": labels[predicted], "margin": -float(margins(clean, predicted))}
-        known["probability"] = _chance(clean, item)
+        known["probability"] = float(probabilities(clean)[item.label])
         if predicted != item.label:
             return Outcome(outcome="wrong", queries=1, **known)
         if item.row not in subjects:
@@ -112,14 +113,10 @@ class Trial:
             winner, logits = case.win
             known |= {
                 "adversarial_label": labels[int(logits.argmax())],
-                "adversarial_probability": _chance(logits, item),
+                "adversarial_probability": float(probabilities(logits)[item.label]),
             }
             return Outcome(outcome="broken", adversarial_text=winner.string, edits=winner.edits, **known)
         if not reason and not is_covered(text, arena.lexicon):
             reason = "the lexicon does not cover its language"
         reason = reason or (None if case.tried else "nothing to edit")
         return Outcome(outcome="untested" if reason else "survived", reason=reason, **known)
-
-
-def _chance(logits: np.ndarray, item: Item) -> float:
-    return float(np.exp(logits[item.label] - np.logaddexp.reduce(logits, dtype=np.float64)))

@@ -1,16 +1,18 @@
 """The `unswap` command. Each command imports its work only when it runs, so that help and errors come at once."""
 
+import re
 import sys
 from typing import Annotated
 
 import typer
 
-from unswap.cli import analyze, audit, lexicon, repair, report, train, victim
+from unswap.cli import analyze, audit, fit, lexicon, repair, report, serve, train, victim
 from unswap.errors import InputError, RunError
 from unswap.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (audit.audit, repair.repair, train.train, report.report, report.export, victim.victim):
+_COMMANDS = audit.audit, repair.repair, fit.fit, train.train, serve.serve, report.report, report.export, victim.victim
+for command in _COMMANDS:
     app.command(no_args_is_help=True)(command)
 app.add_typer(analyze.app, name="analyze")
 app.add_typer(lexicon.app, name="lexicon")
@@ -26,8 +28,9 @@ def options(version: Annotated[bool, typer.Option("--version", help="Print the v
 def main(arguments: list[str] | None = None) -> None:
     """Exit codes: 0 passed, 1 the gate failed, 2 bad input or usage, 3 the run failed."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, prog_name="unswap", obj=sys.argv[1:] if arguments is None else arguments)
+        app(_with_ray_address(arguments), prog_name="unswap", obj=arguments)
     except (InputError, RunError, OSError) as error:
         from unswap.cli.console import say
 
@@ -38,3 +41,11 @@ def main(arguments: list[str] | None = None) -> None:
 
         traceback.print_exc()
         sys.exit(3)
+
+
+def _with_ray_address(arguments: list[str]) -> list[str]:
+    """Typer has no option whose value may be left out, so a bare --ray gets its own here."""
+    return [
+        "--ray=local" if this == "--ray" and not re.fullmatch(r"auto|local|ray://.+|\S+:\d+", following) else this
+        for this, following in zip(arguments, [*arguments[1:], ""])
+    ]

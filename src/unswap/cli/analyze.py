@@ -17,6 +17,7 @@ Sample = Annotated[int | None, Option("-n", help="The size of the random sample.
 
 
 @app.command(no_args_is_help=True)
+@shared.reads_data
 def landscape(
     context: Context,
     models: Models,
@@ -28,12 +29,6 @@ def landscape(
     seed: shared.Seed = 0,
     device: shared.Device = None,
     label_map: shared.LabelMap = None,
-    text_column: shared.TextColumn = None,
-    pair_column: shared.PairColumn = None,
-    label_column: shared.LabelColumn = None,
-    header: shared.Header = None,
-    separator: shared.Separator = None,
-    encoding: shared.Encoding = None,
 ) -> None:
     """Plot the loss around the input, along two random directions."""
     table = _prepare(data, out, context)
@@ -50,6 +45,7 @@ def landscape(
 
 
 @app.command(no_args_is_help=True)
+@shared.reads_data
 def drift(
     context: Context,
     models: Models,
@@ -61,12 +57,6 @@ def drift(
     seed: shared.Seed = 0,
     device: shared.Device = None,
     label_map: shared.LabelMap = None,
-    text_column: shared.TextColumn = None,
-    pair_column: shared.PairColumn = None,
-    label_column: shared.LabelColumn = None,
-    header: shared.Header = None,
-    separator: shared.Separator = None,
-    encoding: shared.Encoding = None,
 ) -> None:
     """Plot how far each layer's features move on texts pushed close to the decision boundary."""
     table = _prepare(data, out, context)

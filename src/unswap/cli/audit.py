@@ -7,11 +7,13 @@ from typing import Annotated, Any
 from typer import Context, Exit, Option
 
 from unswap.cli import options as shared
-from unswap.errors import InputError, choose
+from unswap.errors import InputError
 
 _ATTACKS = "textfooler, pwws, bert-attack, textbugger, deepwordbug, bae, guided or label-only"
 
 
+@shared.reads_data
+@shared.tunes_repair
 def audit(
     context: Context,
     model: shared.Model,
@@ -22,51 +24,42 @@ def audit(
     protect: Annotated[list[str] | None, Option(help="Words never to edit, with commas between.")] = None,
     target: Annotated[str | None, Option(help="Count only flips to this label.")] = None,
     only_label: Annotated[str | None, Option(help="Attack only texts with this label.")] = None,
-    repair: Annotated[str | None, Option(help="Defend the model with mask-defense and attack through it.")] = None,
-    every: shared.Every = None,
+    repair: shared.Repair = None,
     repair_lexicon: Annotated[Path | None, Option(help="The repair's word vectors.")] = None,
     n: Annotated[int | None, Option("-n", help="The size of the random sample.  [default: 200]")] = None,
     all_rows: Annotated[bool, Option("--all", help="Use every row.")] = False,
     seed: shared.Seed = 0,
     lexicon: Annotated[Path | None, Option(help="The attacker's word vectors or table of replacements.")] = None,
-    masked_lm: shared.MaskedLM = None,
     encoder: Annotated[str | None, Option(help="A sentence encoder in place of all-MiniLM-L6-v2.")] = None,
     precision: shared.Precision = "auto",
     device: shared.Device = None,
     out: Annotated[Path | None, Option(help="The run folder.  [default: one in runs/]")] = None,
     fail_under: Annotated[float | None, Option(help="Exit with 1 below this robust accuracy, such as 0.4.")] = None,
     baseline: Annotated[Path | None, Option(help="Exit with 1 if significantly less robust than this run.")] = None,
-    labels: Annotated[str | None, Option(help="Names for the model's outputs, in order, with commas between.")] = None,
+    labels: shared.Labels = None,
     label_map: shared.LabelMap = None,
-    text_column: shared.TextColumn = None,
-    pair_column: shared.PairColumn = None,
-    label_column: shared.LabelColumn = None,
-    header: shared.Header = None,
-    separator: shared.Separator = None,
-    encoding: shared.Encoding = None,
+    ray: shared.Ray = None,
+    workers: shared.Workers = None,
 ) -> None:
     """Attack a classifier and report how much accuracy is left. The same command resumes an interrupted run."""
     if all_rows and n is not None:
         raise InputError("Give either -n or --all.")
     if fail_under is not None and not 0 <= fail_under <= 1:
         raise InputError(f"--fail-under is a share from 0 to 1, such as 0.4, not {fail_under:g}.")
-    if (every or repair_lexicon) and not repair:
-        raise InputError("--every and --repair-lexicon are settings of a repair. Add --repair mask-defense.")
     table, mapped = shared.table_from(data, context.params), shared.label_pairs(label_map)
 
     from unswap.records.result import Audit
 
     earlier = Audit.load(baseline) if baseline else None
+    chosen = shared.repair_from(repair, context.params, lexicon=repair_lexicon and repair_lexicon.resolve())
 
     from rich.console import Console
 
     from unswap.auditing.audit import SAMPLE
     from unswap.auditing.audit import audit as run_audit
     from unswap.cli.console import progress, say
-    from unswap.repairs import REPAIRS
     from unswap.report.terminal import show
 
-    settings = shared.present(every=every, lexicon=repair_lexicon, model=masked_lm, precision=precision, device=device)
     with progress() as update:
         result = run_audit(
             model,
@@ -75,12 +68,12 @@ def audit(
             threat=threat,
             max_changed=max_changed,
             protect=protect or (),
-            repair=repair and choose("repair", repair, REPAIRS)(**settings),
+            repair=chosen,
             target=target,
             only_label=only_label,
             seed=seed,
             lexicon=lexicon,
-            labels=[label.strip() for label in labels.split(",")] if labels else None,
+            labels=shared.names(labels),
             label_map=mapped,
             precision=precision,
             device=device,
@@ -90,8 +83,10 @@ def audit(
             command=shlex.join(["unswap", *context.obj]),
             progress=update,
             announce=say,
+            ray=ray,
+            workers=workers,
             n=None if all_rows else SAMPLE if n is None else n,
-            **shared.present(masked_lm=masked_lm, encoder=encoder),
+            **shared.present(masked_lm=context.params["masked_lm"], encoder=encoder),
         )
     show([result], Console())
     say(f"Saved in {result.folder}; open report.html there.")

@@ -2,60 +2,71 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
 from unswap.cli import options as shared
-from unswap.errors import choose
 
 
+@shared.reads_data
+@shared.tunes_repair
 def repair(
     context: Context,
     data: Annotated[str, Argument(help="A file, as for audit, or - for plain lines on stdin.")],
-    method: Annotated[str, Option(help="The repair.")] = "mask-defense",
+    method: Annotated[str, Option("--method", "--repair", help="auto, mask-defense, or a fitted folder.")] = "auto",
     out: Annotated[Path | None, Option(help="A .jsonl, .json, .csv, .tsv or .xlsx file.  [default: stdout]")] = None,
-    every: shared.Every = None,
-    alpha: Annotated[float | None, Option(help="How close a replacement must be, in deviations.  [default: 2]")] = None,
-    max_edits: Annotated[int | None, Option(help="The most words to change in a text.  [default: 3]")] = None,
     lexicon: Annotated[Path | None, Option(help="Word vectors in place of the built-in ones.")] = None,
-    masked_lm: shared.MaskedLM = None,
     precision: shared.Precision = "auto",
     device: shared.Device = None,
-    text_column: shared.TextColumn = None,
-    pair_column: shared.PairColumn = None,
-    label_column: shared.LabelColumn = None,
-    header: shared.Header = None,
-    separator: shared.Separator = None,
-    encoding: shared.Encoding = None,
+    ray: shared.Ray = None,
+    workers: shared.Workers = None,
 ) -> None:
-    """Undo word swaps in texts. Every row and column is kept, and repaired_text and edits are added."""
-    from unswap.data.write import check_output, json_line, write_rows
+    """Undo word swaps and typos. Every row and column is kept, and repaired_text, edits and suspicion are added."""
+    from unswap.data.write import check_output
 
     if out:
         check_output(out, Path(data).expanduser())
     table = shared.table_from(data, context.params, labelled=False)
+    chosen = shared.repair_from(method, context.params, lexicon=lexicon and lexicon.resolve())
 
-    from unswap.cli.console import progress, say
-    from unswap.repairing import ADDED, repaired_rows
-    from unswap.repairs import REPAIRS
+    from unswap import cluster
+    from unswap.cli.console import say
+    from unswap.repairing import repaired_rows
+
+    with ExitStack() as stack:
+        say(f"{table.name}: {table.columns}" + ("" if ray else f"; lexicon {chosen.describe()['lexicon']}"))
+        pool = stack.enter_context(cluster.workers(ray, lambda: chosen, count=workers, device=device))
+        rows = repaired_rows(table, partial(pool.map, ordered=True) if pool else partial(map, chosen))
+        if out:
+            _save(rows, table.names, out)
+        else:
+            _print(rows, plain=data == "-")
+
+
+def _print(rows: Iterator[Any], *, plain: bool) -> None:
+    from unswap.data.write import json_line
     from unswap.report.terminal import visible
 
-    settings = shared.present(every=every, alpha=alpha, n=max_edits, lexicon=lexicon, model=masked_lm)
-    chosen = choose("repair", method, REPAIRS)(precision=precision, device=device, **settings)
-    say(f"{table.name}: {table.columns}; lexicon {chosen.describe()['lexicon']}")
-    if not out:
-        for row in repaired_rows(table, chosen):
-            line = row["repaired_text"] if data == "-" else json_line(row)
-            sys.stdout.write((visible(line) if sys.stdout.isatty() else line) + "\n")
-        return
+    for row in rows:
+        line = row["repaired_text"] if plain else json_line(row)
+        sys.stdout.write((visible(line) if sys.stdout.isatty() else line) + "\n")
+
+
+def _save(rows: Iterator[Any], names: list[str], out: Path) -> None:
+    from unswap.cli.console import progress, say
+    from unswap.data.write import write_rows
+    from unswap.repairing import ADDED
+
     with progress() as update:
 
         def counted() -> Iterator[Any]:
-            for done, row in enumerate(repaired_rows(table, chosen), 1):
+            for done, row in enumerate(rows, 1):
                 update("Repairing", done, None)
                 yield row
 
-        write_rows(out, [*table.names, *ADDED], counted())
+        write_rows(out, [*names, *ADDED], counted())
     say(f"Saved in {out}.")

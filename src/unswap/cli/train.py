@@ -9,15 +9,18 @@ from typer import Argument, Context, Option, echo
 from unswap.cli import options as shared
 from unswap.errors import InputError, choose
 
-_METHODS = "mawp, mawp-fast, mawp-no-accumulation, freelb, freelb++, freelb-awp, pgd, pgd-awp, tavat, infobert or plain"
+_METHODS = (
+    "swaps, mawp, mawp-fast, mawp-no-accumulation, freelb, freelb++, freelb-awp, pgd, pgd-awp, tavat, infobert or plain"
+)
 
 
+@shared.reads_data
 def train(
     context: Context,
     model: Annotated[str, Argument(help="A base model or a fine-tuned classifier: a Hub name or a folder.")],
     data: shared.Data,
     out: Annotated[Path, Option(help="The folder for the trained model.")],
-    method: Annotated[str, Option(help=f"{_METHODS}.")] = "mawp",
+    method: Annotated[str, Option(help=f"{_METHODS}.")] = "swaps",
     steps: Annotated[int | None, Option(help="Ascent steps, K, in place of the method's own.")] = None,
     epochs: Annotated[float | None, Option(help="[default: 3]")] = None,
     learning_rate: Annotated[float | None, Option(help="[default: 2e-5]")] = None,
@@ -32,12 +35,6 @@ def train(
     validation: Annotated[str | None, Option(help="A labelled file to measure after each epoch.")] = None,
     keep_best: Annotated[str | None, Option(help="An attack: keep the epoch that resists it best.")] = None,
     label_map: shared.LabelMap = None,
-    text_column: shared.TextColumn = None,
-    pair_column: shared.PairColumn = None,
-    label_column: shared.LabelColumn = None,
-    header: shared.Header = None,
-    separator: shared.Separator = None,
-    encoding: shared.Encoding = None,
 ) -> None:
     """Train a classifier that resists word swaps. The same command resumes an interrupted run."""
     from unswap.cli.console import say

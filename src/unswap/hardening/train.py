@@ -51,7 +51,7 @@ def train(
     data: Any,
     out: str | Path,
     *,
-    method: str | Method = "mawp",
+    method: str | Method = "swaps",
     augment: Any = None,
     validation: Any = None,
     keep_best: str | None = None,

@@ -37,16 +37,18 @@ class WordVectors:
     def __contains__(self, word: str) -> bool:
         return plain(word) in self.rows
 
-    def neighbors(self, words: Sequence[str]) -> list[Neighbors]:
-        rows = sorted({self.rows[plain(word)] for word in words if word in self})
-        count, found = min(NEIGHBORS, len(self.words) - 1), {}
+    def neighbors(self, words: Sequence[str], among: "WordVectors | None" = None) -> list[Neighbors]:
+        """`among` limits the search to its words."""
+        rows, pool = sorted({self.rows[plain(word)] for word in words if word in self}), among or self
+        count, found = max(min(NEIGHBORS, len(pool.words) - 1), 0), {}
         for start in range(0, len(rows), 128):
-            for row, cosines in zip(rows[start:], self.vectors[rows[start : start + 128]] @ self.vectors.T):
-                cosines[row] = -np.inf
+            for row, cosines in zip(rows[start:], self.vectors[rows[start : start + 128]] @ pool.vectors.T):
+                if self.words[row] in pool.rows:
+                    cosines[pool.rows[self.words[row]]] = -np.inf
                 nearest = np.sort(np.argpartition(cosines, -count)[len(cosines) - count :])
                 # Again for this word alone: a batched product rounds differently with other batch mates.
-                exact = (self.vectors[nearest] * self.vectors[row]).sum(1)
-                found[row] = [(self.words[nearest[i]], float(exact[i])) for i in np.argsort(-exact, kind="stable")]
+                exact = (pool.vectors[nearest] * self.vectors[row]).sum(1)
+                found[row] = [(pool.words[nearest[i]], float(exact[i])) for i in np.argsort(-exact, kind="stable")]
         return [found.get(self.rows.get(plain(word), -1), []) for word in words]
 
     def cosines(self, word: str, others: Sequence[str]) -> np.ndarray:

@@ -3,7 +3,7 @@
 import json
 import lzma
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from unswap.lexicon.words import DATA, plain
@@ -29,13 +29,15 @@ class WordNet:
         self._lemmas: list[str] = table["lemmas"]
         self._exceptions: dict[str, dict[str, list[str]]] = table["exceptions"]
         self._poles: list[int] = table["poles"]
-        self._opposed = set(map(tuple, table["opposed"]))
+        self._opposed: dict[int, list[int]] = defaultdict(list)
+        for pole, opposite in table["opposed"]:
+            self._opposed[pole].append(opposite)
         self._tags: dict[str, int] = table["tags"]
         self._senses: dict[str, list[int]] = defaultdict(list)
         for synset, (part, lemmas) in enumerate(zip(table["parts"], self._lemmas)):
             for lemma in lemmas.lower().split():
                 self._senses[part + lemma].append(synset)
-        self.synsets = cache(self._synsets)
+        self.synsets, self._opposites = lru_cache(1 << 17)(self._synsets), lru_cache(256)(self._find_opposites)
 
     def __contains__(self, word: str) -> bool:
         return plain(word) in self._tags
@@ -46,8 +48,7 @@ class WordNet:
 
     def are_antonyms(self, word: str, other: str) -> bool:
         """In any sense, directly or through the adjectives that they are similar to."""
-        left, right = ({self._poles[synset] for synset in self.synsets(plain(w))} for w in (word, other))
-        return any((a, b) in self._opposed for a in left for b in right)
+        return not self._opposites(plain(word)).isdisjoint(map(self._poles.__getitem__, self.synsets(plain(other))))
 
     def tags(self, word: str) -> int:
         """The bits of the tags that `word` commonly has. An unknown word is taken for a name."""
@@ -57,6 +58,9 @@ class WordNet:
         """Whether both can be one part of speech. Nouns and verbs count as one, as in TextAttack."""
         left, right = self.tags(word), self.tags(other)
         return any(left & bits and right & bits for bits in _CLASSES)
+
+    def _find_opposites(self, word: str) -> set[int]:
+        return {pole for synset in self.synsets(word) for pole in self._opposed.get(self._poles[synset], ())}
 
     def _synsets(self, word: str) -> list[int]:
         found = []

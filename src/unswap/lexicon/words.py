@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import regex
+
 DATA = Path(__file__).with_name("data")
 
 _lists = json.loads((DATA / "stopwords.json").read_text(encoding="utf-8"))
@@ -16,6 +18,17 @@ _NUMBERS = """zero one two three four five six seven eight nine ten eleven twelv
 seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion
 trillion dozen half twice first second third fourth fifth sixth seventh eighth ninth tenth"""
 NEGATIONS, NUMBERS = frozenset(_NEGATIONS.split()), frozenset(_NUMBERS.split())
+
+ADDRESS = regex.compile(r"://|www\.|@\w|\w\.(?:com|org|net|edu|gov|io|co|info|biz|ly|me|uk)\b", regex.IGNORECASE)
+
+
+def in_addresses(text: str, sign: regex.Pattern = ADDRESS) -> bytearray:
+    """For each character, whether it is part of a URL, a mail address or a mention."""
+    inside = bytearray(len(text))
+    for chunk in regex.finditer(r"\S+", text) if sign.search(text) else ():
+        if sign.search(chunk[0]):
+            inside[chunk.start() : chunk.end()] = b"\1" * len(chunk[0])
+    return inside
 
 
 def plain(word: str) -> str:

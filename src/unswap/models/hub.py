@@ -39,13 +39,20 @@ def loading(name: str) -> Iterator[None]:
     """Keep transformers' load reports off the terminal, and turn its failures into InputError."""
     if name.startswith((".", "/", "~")) and not Path(name).is_dir():
         raise InputError(f"There is no model folder {name}.")
+    try:
+        with quietly():
+            yield
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot load the model {name}: {str(error).strip().splitlines()[0]}") from error
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
         yield
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot load the model {name}: {str(error).strip().splitlines()[0]}") from error
     finally:
         logging.set_verbosity(verbosity)
         if bars:

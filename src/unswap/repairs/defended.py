@@ -7,7 +7,7 @@ import numpy as np
 
 from unswap.classifier import Classifier
 from unswap.repairs.repair import Repair
-from unswap.text import Input, last_field
+from unswap.text import Input, last_field, with_last_field
 
 
 class Defended:
@@ -21,7 +21,7 @@ class Defended:
         """What the classifier inside reads. The first field of a pair is left alone."""
         distinct = list(dict.fromkeys(map(last_field, texts)))
         fixed = {text: result.text for text, result in zip(distinct, self.repair(distinct))}
-        return [fixed[text] if isinstance(text, str) else (text[0], fixed[text[1]]) for text in texts]
+        return [with_last_field(text, fixed[last_field(text)]) for text in texts]
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
         return self.inner.logits(self.repaired(texts))

@@ -18,15 +18,16 @@ from unswap.errors import InputError, RunError
 from unswap.lexicon.lexicon import WordVectors
 from unswap.lexicon.read import load_vectors
 from unswap.lexicon.words import plain
-from unswap.models.masked_lm import DEFAULT_MASKED_LM, Guess, MaskedLM, Pieces, Question, masked_lm
-from unswap.repairs.repair import Repaired
+from unswap.models.masked_lm import DEFAULT_MASKED_LM, Guess, MaskedLM, Question, masked_lm
+from unswap.models.passages import Pieces
+from unswap.repairs.repair import Portable, Repaired
 from unswap.text import Text, match_case
 
 VISITS = 50  # the paper looks at no more than this many positions
 
 
 @dataclass(frozen=True, kw_only=True)
-class MaskDefense:
+class MaskDefense(Portable):
     """Replace the `n` least likely words by what a masked language model expects, if that is close in meaning.
 
     Close means a cosine at least `alpha` deviations above the lexicon's mean. With `every` set to k, each pass masks
@@ -66,7 +67,7 @@ class MaskDefense:
         }
 
     def _repair(self, index: int, text: Text) -> Search[tuple[int, Text]]:
-        (pieces,) = self._lm.pieces([text.source])
+        (pieces,) = self._lm.reader.pieces([text.source])
         words = [position for position, span in enumerate(text.spans) if pieces.of(span)]
         guesses = yield from self._guess(
             text, pieces, [at for at in words if text.original(at) in self._vectors], "word"

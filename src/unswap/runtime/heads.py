@@ -1,4 +1,4 @@
-"""The three things that are read from an encoder, each on the stock model and on the lean pass."""
+"""The things that are read from an encoder, each on the stock model and on the lean pass."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
@@ -65,3 +65,14 @@ class MeanState:
     def lean(self, model: Any, precision: str) -> Callable[[Pack], Tensor]:
         encoder = ENCODERS[model.config.model_type](model.base_model, precision)
         return lambda pack: pack.mean(encoder(pack, None))
+
+
+class TokenStates:
+    """The last layer's state at each position that is read."""
+
+    def stock(self, outputs: Any, rows: Sequence[Tokens], mask: Tensor) -> Tensor:
+        return torch.cat([states[list(row.reads)] for states, row in zip(outputs.last_hidden_state, rows)])
+
+    def lean(self, model: Any, precision: str) -> Callable[[Pack], Tensor]:
+        encoder = ENCODERS[model.config.model_type](model.base_model, precision)
+        return lambda pack: encoder(pack, pack.reads)

@@ -7,9 +7,11 @@ from unswap.training.mawp import MAWP
 from unswap.training.method import Method
 from unswap.training.pgd import PGD
 from unswap.training.plain import Plain
+from unswap.training.swaps import Swaps
 from unswap.training.tavat import TAVAT
 
 METHODS: dict[str, Method] = {
+    "swaps": Swaps(),
     "plain": Plain(),
     "pgd": PGD(),
     "freelb": FreeLB(),

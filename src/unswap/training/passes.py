@@ -27,6 +27,7 @@ class Part:
     delta: Tensor
     mask: Tensor
     scale: Tensor | float
+    rows: slice  # its place among the step's examples
 
 
 # Returns the loss to train on and, if delta should follow another gradient than that loss's, that gradient.
@@ -47,13 +48,19 @@ class Passes:
         weights: list[Tensor],
         forward: Forward | None,
         scale: Tensor | float,
+        tokenizer: Callable[[], Any],
     ) -> None:
-        self.model, self.batches, self.weights, self.forward, self.scale = model, batches, weights, forward, scale
+        self.model, self.weights, self.forward, self.scale, self.tokenizer = model, weights, forward, scale, tokenizer
         self.embeddings = model.get_input_embeddings()
-        self.ids = _stack([batch["input_ids"] for batch in batches])
-        self.mask = _stack([batch.get("attention_mask", torch.ones_like(batch["input_ids"])) for batch in batches])
+        self.use(batches)
         self.loss = torch.zeros((), device=self.ids.device)  # of the passes that were trained on
         self._last_loss = self.loss
+
+    def use(self, batches: Sequence[Batch]) -> None:
+        """Run the passes from here on over `batches`: the same examples, perhaps reworded."""
+        self.batches = batches
+        self.ids = _stack([batch["input_ids"] for batch in batches])
+        self.mask = _stack([batch.get("attention_mask", torch.ones_like(batch["input_ids"])) for batch in batches])
 
     def zeros(self) -> Tensor:
         """A perturbation of nothing: (examples, tokens, width)."""
@@ -103,7 +110,7 @@ class Passes:
                 self._last_loss += share * loss.detach()
                 own_ascent = None
                 if objective:
-                    loss, own_ascent = objective(Part(loss, outputs, own_delta, self.mask[where], self.scale))
+                    loss, own_ascent = objective(Part(loss, outputs, own_delta, self.mask[where], self.scale, where[0]))
                 found = torch.autograd.grad(loss * share * self.scale, [own_delta, *weights], allow_unused=True)
             ascent[where] = found[0] if own_ascent is None else own_ascent * share
             for weight, gradient in zip(weights, found[1:]):

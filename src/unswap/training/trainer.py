@@ -12,8 +12,8 @@ from transformers import Trainer, TrainerCallback
 from transformers.trainer_pt_utils import LengthGroupedSampler, get_length_grouped_indices
 
 from unswap.errors import InputError
-from unswap.training.mawp import MAWP
 from unswap.training.method import Method
+from unswap.training.swaps import Swaps
 from unswap.training.training import Training
 
 STATE_FILE = "method_state.safetensors"
@@ -22,7 +22,7 @@ STATE_FILE = "method_state.safetensors"
 class RobustTrainer(Trainer):
     """Takes every argument of `Trainer`, and:
 
-    method: the algorithm of one step. MAWP by default.
+    method: the algorithm of one step. `Swaps()` by default.
     robust_accuracy: called with the model at each evaluation; its result is the metric `eval_robust_accuracy`.
     """
 
@@ -35,7 +35,7 @@ class RobustTrainer(Trainer):
     ) -> None:
         super().__init__(*args, **kwargs)
         self._refuse_unsupported()
-        self.method, self.robust_accuracy = method or MAWP(), robust_accuracy
+        self.method, self.robust_accuracy = method or Swaps(), robust_accuracy
         self._bind()
         # Classifiers return a plain mean, but their **kwargs make Trainer assume that they use the item count.
         self.model_accepts_loss_kwargs = False
@@ -73,7 +73,8 @@ class RobustTrainer(Trainer):
 
     def _bind(self) -> None:
         custom = type(self).compute_loss is not Trainer.compute_loss or self.compute_loss_func or self.label_smoother
-        self.training = Training(self.model, self.method, self._forward if custom else None)
+        tokenizer = getattr(self.data_collator, "tokenizer", self.processing_class)
+        self.training = Training(self.model, self.method, self._forward if custom else None, tokenizer=tokenizer)
 
     def _forward(self, batch: dict[str, Any]) -> tuple[Tensor, Any]:
         with self.compute_loss_context_manager():

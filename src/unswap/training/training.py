@@ -1,5 +1,6 @@
 """Run a method on a model from any training loop."""
 
+from functools import cache
 from typing import Any
 
 import torch
@@ -7,6 +8,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 
 from unswap.errors import InputError, RunError
+from unswap.models.hub import load_tokenizer
 from unswap.training.method import Lasting, Method, State, Stateful
 from unswap.training.passes import Batch, Forward, Passes, average_over_ranks
 
@@ -15,12 +17,14 @@ class Training:
     """A method bound to a Hugging Face classifier, with whatever the method remembers between steps.
 
     Pass the bare model, on its final device. If a process group exists, gradients are averaged over its ranks.
-    `forward` replaces the model's own loss.
+    `forward` replaces the model's own loss. A method that swaps words reads them with `tokenizer`, or else with the
+    one saved beside the model.
     """
 
-    def __init__(self, model: Any, method: Method, forward: Forward | None = None) -> None:
+    def __init__(self, model: Any, method: Method, forward: Forward | None = None, *, tokenizer: Any = None) -> None:
         _check(model)
         self.model, self.method, self.forward = model, method, forward
+        self._tokenizer = cache(lambda: load_tokenizer(model.name_or_path) if tokenizer is None else tokenizer)
         self.state: State = method.initial_state(model) if isinstance(method, Stateful) else {}
         if dist.is_available() and dist.is_initialized():
             for tensor in [*self.parameters(), *self.state.values()]:
@@ -41,7 +45,7 @@ class Training:
         """In place of `loss.backward()`, once per optimizer step, with all of its micro-batches. Returns the loss."""
         weights = self.parameters()
         scale = scaler.scale(weights[0].new_ones(())) if scaler else 1.0
-        passes = Passes(self.model, batches, weights, self.forward, scale)
+        passes = Passes(self.model, batches, weights, self.forward, scale, self._tokenizer)
         self.method.step(passes, self.state)
         gradients = [weight.grad for weight in weights if weight.grad is not None]
         average_over_ranks([passes.loss, *gradients])

@@ -1,0 +1,112 @@
+"""Load `unswap serve` on loopback, beside the library and a plain FastAPI route around a transformers pipeline."""
+
+import asyncio
+import itertools
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+import aiohttp
+import httpx
+import numpy as np
+import psutil
+from common import DISTILBERT, arguments, rows, timed
+
+
+def plain_app():
+    from fastapi import FastAPI
+    from transformers import pipeline
+
+    app, classify = FastAPI(), pipeline("text-classification", os.environ["MODEL"])
+    app.get("/health")(lambda: {})
+
+    @app.post("/predict")
+    def predict(body: dict):
+        return classify(body["inputs"], top_k=None)
+
+    return app
+
+
+@contextmanager
+def server(*command):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", *command, "--port", str(port)]
+    process = psutil.Popen(
+        command, cwd=Path(__file__).parent, env=os.environ | {"MODEL": args.model}, stderr=subprocess.DEVNULL
+    )
+    try:
+        httpx.Client(transport=httpx.HTTPTransport(retries=9)).get(f"http://127.0.0.1:{port}/health", timeout=60)
+        yield f"http://127.0.0.1:{port}/predict", process
+    finally:
+        process.kill()
+
+
+async def ask(session, url):
+    start = time.perf_counter()
+    try:
+        async with session.post(url, json={"inputs": next(stream)}) as answer:
+            await answer.read()
+            return answer.status, time.perf_counter() - start
+    except (aiohttp.ClientError, TimeoutError) as error:
+        return type(error).__name__, time.perf_counter() - start
+
+
+async def closed_loop(url, clients):
+    async def client():
+        while time.perf_counter() < start + args.seconds:
+            answers.append(await ask(session, url))
+
+    async with aiohttp.ClientSession() as session:
+        await ask(session, url)
+        start, answers = time.perf_counter(), []
+        await asyncio.gather(*(client() for _ in range(clients)))
+    rate, (p50, p99) = len(answers) / (time.perf_counter() - start), np.percentile([s for _, s in answers], [50, 99])
+    print(f"  {clients} clients: {rate:.1f} a second, p50 {p50 * 1e3:.0f} ms, p99 {p99 * 1e3:.0f} ms,", end=" ")
+    print(dict(Counter(status for status, _ in answers)), flush=True)
+    return rate
+
+
+async def overload(url, process, rate):
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+        start, sent, memory = time.perf_counter(), [], {}
+        while (now := time.perf_counter() - start) < args.overload:
+            sent += [asyncio.create_task(ask(session, url)) for _ in range(int(now * rate) - len(sent))]
+            memory.setdefault(int(now // 10), process.memory_info().rss >> 20)
+            await asyncio.sleep(0.01)
+        answers = await asyncio.gather(*sent)
+    print(
+        f"  {len(sent) / args.overload:.0f} a second for {args.overload} s:",
+        dict(Counter(s for s, _ in answers)),
+        end=", ",
+    )
+    print(
+        f"median 429 in {np.median([s for status, s in answers if status == 429]) * 1e3:.0f} ms; MB", *memory.values()
+    )
+
+
+if __name__ == "__main__":
+    args = arguments(__doc__, model=DISTILBERT, seconds=12, overload=60, repairs=["auto"])
+    texts = [row["text"] for row in rows(args.data / "sst2/sentences.jsonl.gz")]
+    stream = itertools.cycle(texts)
+    import unswap
+
+    model = unswap.load(args.model, precision="fp32")
+    model.fast_logits(texts[:32])
+    for name, logits in ("stock", model.logits), ("lean fp32", model.fast_logits):
+        print(f"library, {name}, one batch: {600 / timed(lambda: logits(texts[:600]))[1]:.1f} a second")  # noqa: B023
+    for repair in None, *args.repairs:
+        print(f"unswap serve, repair {repair}")
+        with server("unswap", "serve", args.model, *(["--repair", repair] if repair else [])) as (url, process):
+            rates = [asyncio.run(closed_loop(url, clients)) for clients in (1, 32)]
+            if not repair and args.overload:
+                asyncio.run(overload(url, process, 10 * rates[-1]))
+    print("plain FastAPI")
+    with server("uvicorn", "--factory", "serve_load:plain_app", "--no-access-log") as (url, _):
+        for clients in 1, 32:
+            asyncio.run(closed_loop(url, clients))

@@ -1,0 +1,103 @@
+"""Read a text for a repair: lift its disguises, set aside what must not change, and list the other words' origins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+
+from unswap.errors import InputError
+from unswap.lexicon.disguises import TOKEN, only_hides, unaccented, undisguised
+from unswap.lexicon.usage import foreign, is_foreign
+from unswap.lexicon.wordnet import BITS, wordnet
+from unswap.lexicon.words import ADDRESS, in_addresses, is_negation, is_number, plain
+from unswap.repairs.origins import Origins, Sources
+from unswap.text import Text, check_text
+
+# Wider than the attacks' rule, since here it is the miss that harms: any country's domain, and any with a path.
+_ADDRESS = regex.compile(rf"{ADDRESS.pattern}|\w\.[a-z][a-z]\b|\w\.[a-z]{{2,20}}/", regex.IGNORECASE)
+_PART = regex.compile(r"[^\u02d7-]+")
+_LATIN = regex.compile(r"\p{Latin}")
+_SPLIT_ODDS = -3.0  # the log-odds above which two words are judged as one
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: Text  # its swaps are the disguises that were lifted
+    origins: dict[int, Origins]  # by position, for the words that may change
+
+
+def read(texts: Sequence[str], sources: Sources) -> list[Reading]:
+    if isinstance(texts, str):
+        raise InputError("Give a repair a list of texts, not one string.")
+    parsed = [_parse(text, sources) for text in texts]
+    pairs = [_possible_splits(text, words, sources) for text, words in parsed]
+    origins = sources.of(word for words in [*(words for _, words in parsed), *pairs] for word in words.values())
+    return [_joined(text, words, own, origins) for (text, words), own in zip(parsed, pairs)]
+
+
+def _parse(source: str, sources: Sources) -> tuple[Text, dict[int, str]]:
+    """The text, and the plain form of each word that may change."""
+    check_text(source)
+    address, spans = in_addresses(source, _ADDRESS), list[tuple[int, int]]()
+    for token in TOKEN.finditer(source):
+        if token[0] in sources.vectors or is_number(token[0]):
+            spans.append(token.span())
+        else:
+            spans += (part.span() for part in _PART.finditer(source, *token.span()))
+    written = [source[start:end] for start, end in spans]
+    seen = [_lifted(word, sources) for word in written]
+    abroad = foreign(seen)  # after lifting, so that disguises do not pass for another language
+    swaps, words = [], {}
+    for position, ((start, _), old, new) in enumerate(zip(spans, written, seen)):
+        if address[start] or any(map(str.isdigit, old)) or (abroad[position] and not only_hides(old)):
+            continue
+        if new != old:
+            swaps.append((position, new))
+        if not (abroad[position] or is_negation(new) or is_number(new)) and _LATIN.search(new):
+            words[position] = plain(new)
+    return Text(source, tuple(spans), swaps=tuple(swaps)), words
+
+
+def _lifted(word: str, sources: Sources) -> str:
+    """`word` without its disguise, if it is in use in no language and looks like a word that is in English."""
+    if word.replace("\u2019", "'").isascii():
+        return word
+    if only_hides(word):
+        return undisguised(word) or word
+    if is_foreign(word) or not (clear := undisguised(unaccented(word))):
+        return word
+    if unaccented(word) != word:  # names and loan words have accents
+        is_plain_word = clear in wordnet() and not wordnet().tags(clear) & BITS["NNP"]
+        return clear if is_plain_word and word not in sources.usage else word
+    is_symbol = len(clear) < 3 and not any(letter.isascii() for letter in word)  # as Greek letters are in science
+    return clear if clear in sources.usage and not is_symbol else word
+
+
+def _possible_splits(text: Text, words: dict[int, str], sources: Sources) -> dict[int, str]:
+    return {
+        position: f"{word} {words[position + 1]}"
+        for position, word in words.items()
+        if position + 1 in words and sources.could_be_split(word, words[position + 1])
+        if text.source[text.spans[position][1] : text.spans[position + 1][0]] == " "
+    }
+
+
+def _joined(text: Text, words: dict[int, str], pairs: dict[int, str], origins: dict[str, Origins]) -> Reading:
+    """Make one word of each pair that looks split. Of two that overlap, the likelier wins."""
+    starts: set[int] = set()
+    for position in sorted(pairs, key=lambda position: -origins[pairs[position]].total):
+        apart = max(origins[words[position]].total, origins[words[position + 1]].total)
+        if origins[pairs[position]].total > max(_SPLIT_ODDS, apart) and not {position - 1, position + 1} & starts:
+            starts.add(position)
+    spans, swaps, found = list[tuple[int, int]](), [], {}
+    for position, (start, end) in enumerate(text.spans):
+        if position - 1 in starts:
+            continue
+        word = pairs[position] if position in starts else words.get(position)
+        if word and origins[word].words:
+            found[len(spans)] = origins[word]
+        own = range(position, position + 1 + (position in starts))
+        if any(at in text.changed for at in own):
+            swaps.append((len(spans), " ".join(text.word(at) for at in own)))
+        spans.append((start, text.spans[position + 1][1] if position in starts else end))
+    return Reading(Text(text.source, tuple(spans), swaps=tuple(swaps)), found)

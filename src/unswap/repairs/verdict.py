@@ -1,0 +1,49 @@
+"""From the evidence on each word to a text's suspicion, and the edits that are worth making.
+
+A text has one of a few rates of tampering. Its words decide which, and that rate is every word's prior. So an odd word
+stays in an ordinary text, and goes in one that has several.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import expit, logit, logsumexp
+
+from unswap.errors import InputError
+from unswap.repairs.reading import Reading
+from unswap.repairs.repair import Fix, Repaired
+from unswap.text import match_case
+
+RATES = np.array([0.004, 0.03, 0.08, 0.2])  # the first is clean text's: people make slips too
+PRIOR = np.log([0.85, 0.05, 0.05, 0.05])
+FITTED_RATE = 0.08  # the share of tampered words that the log-odds assume
+DISGUISE = 6.0  # the log-odds of a word that had one
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 < threshold <= 1:
+        raise InputError(f"A repair's threshold is a chance above 0 and up to 1, not {threshold}.")
+
+
+def weigh(reading: Reading, log_odds: Mapping[int, np.ndarray]) -> tuple[float, dict[int, float]]:
+    """The chance that the text was attacked, and that each word was. `log_odds` replaces those without context."""
+    totals = {position: origins.total for position, origins in reading.origins.items()}
+    totals |= {position: float(np.logaddexp.reduce(own)) for position, own in log_odds.items()}
+    totals |= dict.fromkeys(reading.text.changed, DISGUISE)
+    at_rate = np.array(list(totals.values()))[:, None] - logit(FITTED_RATE) + logit(RATES)
+    rates = PRIOR + (np.logaddexp(0, at_rate) + np.log1p(-RATES)).sum(0)
+    rates = np.exp(rates - logsumexp(rates))
+    return float(rates[1:].sum()), dict(zip(totals, (expit(at_rate) * rates).sum(1).tolist()))
+
+
+def repaired(reading: Reading, log_odds: Mapping[int, np.ndarray], threshold: float) -> Repaired:
+    """Only the words in `log_odds`, which were read in context, may be replaced."""
+    text, (suspicion, chances) = reading.text, weigh(reading, log_odds)
+    swaps = dict(text.changed)
+    for position, own in log_odds.items():
+        # A lifted disguise explains the word already, unless it is still likelier wrong than right.
+        if chances[position] >= threshold and (position not in swaps or own.max() > 0):
+            swaps[position] = match_case(reading.origins[position].words[own.argmax()], text.word(position))
+    text = text.with_swaps(sorted(swaps.items()))
+    fixes = [Fix(e.start, e.old, e.new, round(chances[at], 3)) for e, (at, _) in zip(text.edits, text.swaps)]
+    return Repaired(text.string, list(fixes), round(suspicion, 3))

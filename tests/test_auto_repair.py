@@ -1,0 +1,142 @@
+import json
+from random import Random
+
+import pytest
+from conftest import TINY
+from hypothesis import given
+from hypothesis import strategies as st
+
+import unswap
+from unswap.lexicon.disguises import undisguised
+from unswap.lexicon.typos import HOMOGLYPHS
+from unswap.lexicon.words import is_negation, is_number
+from unswap.models.masked_lm import masked_lm
+from unswap.repairs import REPAIRS
+
+PIECES = "the was wondrous terible not 12 twelve goo d n\u043et [MASK] www.exmple.com/terible \u200b é 日本 - ' 😀"
+MESSY = st.lists(st.sampled_from([*PIECES.split(), " ", " ", " ", "\n", "\ud83d"]), max_size=30).map("".join)
+
+
+@pytest.fixture(scope="module")
+def repair():
+    return unswap.AutoRepair()
+
+
+@pytest.fixture(scope="module")
+def eager():
+    return unswap.AutoRepair(model=TINY, threshold=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("attacked", "clean"),
+    [
+        ("The servce was terrbile and the food was cold.", "The service was terrible and the food was cold."),
+        ("This is a wond erful film about two sisters.", "This is a wonderful film about two sisters."),
+        ("Claim your fr\u0435\u0435 pr\u0456ze today", "Claim your free prize today"),
+        ("You are an id\u200biot and I do n\u00adot like you", "You are an idiot and I do not like you"),
+        (
+            "Buy \uff43\uff48\uff45\uff41\uff50 \U0001d429\U0001d422\U0001d425\U0001d425\U0001d42c now",
+            "Buy cheap pills now",
+        ),
+        ("The ending was térrible.", "The ending was terrible."),
+        (
+            "Oil prices fell on Monday as the inventory market rose.",
+            "Oil prices fell on Monday as the stock market rose.",
+        ),
+    ],
+)
+def test_attacks_are_undone(repair, attacked, clean):
+    (result,) = repair([attacked])
+    assert result.text == clean and all(0 < edit.confidence <= 1 for edit in result.edits)
+    assert result.suspicion > repair([clean])[0].suspicion
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Oil prices fell on Monday as the stock market rose.",
+        "José sent his résumé from a café in São Paulo.",
+        "Das ist ein sehr schöner Film, aber leider viel zu lang.",
+        "Bu film gerçekten çok kötü ve sıkıcı, hiç beğenmedim.",
+        "Это очень хороший фильм, а сор и роса тут ни при чём.",
+        "این فیلم را نمی\u200cپسندم",
+        "这部电影很好看。",
+        "The α particles hit the screen.",
+        "Our family 👨\u200d👩\u200d👧 loved it ❤\ufe0f",
+        "",
+    ],
+)
+def test_ordinary_text_in_any_language_stays(repair, text):
+    assert repair([text])[0].text == text
+
+
+def test_negations_numbers_and_addresses_stay_at_any_threshold(eager):
+    kept = [
+        "hardly",
+        "never",
+        "wasn't",
+        "eleventy-two",
+        "1O0",
+        "twelve",
+        "https://exmple.org/terible",
+        "bnd.de",
+        "@jhon",
+    ]
+    (result,) = eager(["The flick " + " wondrous ".join(kept)])
+    assert result.edits and {edit.old for edit in result.edits} <= {"The", "flick", "wondrous"}
+
+
+def test_every_look_alike_letter_is_known():
+    assert all(undisguised(alike) == letter for letter, alike in HOMOGLYPHS.items() if letter.isalpha())
+
+
+@given(MESSY)
+def test_the_edits_are_the_whole_difference(eager, text):
+    (result,) = eager([text])
+    for edit in reversed(result.edits):
+        assert text[edit.start : edit.start + len(edit.old)] == edit.old != edit.new
+        assert not is_negation(edit.old) and not is_number(edit.old)
+        text = text[: edit.start] + edit.new + text[edit.start + len(edit.old) :]
+    assert text == result.text and 0 <= result.suspicion <= 1
+
+
+@pytest.mark.parametrize("name", REPAIRS)
+def test_a_result_depends_on_its_text_alone(name):
+    words = ["the", "film", "tale", "wondrous", "terible", "dull", "was", "and", "splendiferous", "not"]
+    texts = [" ".join(Random(seed).choices(words, k=3 + seed)) for seed in range(20)]
+    together = [result.text for result in REPAIRS[name](model=TINY)(texts)]
+    alone = REPAIRS[name](model=TINY)
+    assert together == [alone([text])[0].text for text in texts] != texts
+
+
+def test_tokens_read_grow_with_length_and_plain_texts_cost_none(eager, monkeypatch):
+    lm, rows = masked_lm(TINY, "auto", None), []
+    run = lm.runner.run
+    monkeypatch.setattr(lm.runner, "run", lambda own, fast: rows.extend(own) or run(own, fast=fast))
+    eager(["It is what it is."])
+    assert not rows
+    (result,) = eager(["The [MASK] flick was wondrous. " * 400])
+    assert sum(len(row.ids) for row in rows) < 1.2 * eager.passes * 400 * 11
+    assert all(row.ids.count(lm.tokenizer.mask_token_id) == len(row.reads) for row in rows)
+    assert result.text.count("wondrous") < 100  # edits reach every passage
+
+
+def test_a_fitted_repair_learns_its_domain_and_holds_its_budget(command, tmp_path):
+    rng = Random(0)
+    parts = ["sprocket", "gasket", "flange", "spindle", "grommet"], ["tighten", "replace", "inspect", "lubricate"]
+    days = ["monday", "tuesday", "friday"], ["morning", "evening", "night"]
+    texts = ["Please {1} the {0} on {2} {3}.".format(*map(rng.choice, (*parts, *days))) for _ in range(600)]
+    (tmp_path / "log.txt").write_text("\n".join([*texts, "Call zanzibarius now."]))
+    fit = ("fit", "log.txt", "--model", TINY, "--epochs", 6, "--learning-rate", 1e-3, "--out")
+    assert command(*fit, "fitted")[0] == 0
+    assert command(*fit, "fitted")[0] == command(*fit, "few", "-n", 20)[0] == 2
+    record = json.loads((tmp_path / "fitted/unswap_denoiser.json").read_text())
+    assert "flange" in record["word_shares"] and "zanzibarius" not in record["word_shares"]
+
+    fitted = unswap.Denoiser("fitted")
+    assert sum(len(result.edits) for result in fitted(texts)) <= 0.015 * 7 * len(texts)
+    (tmp_path / "in.txt").write_text("Please scrutinize the flnge on friday night.\n")
+    row = json.loads(command("repair", "in.txt", "--repair", "fitted")[1])
+    assert row["repaired_text"] == "Please inspect the flange on friday night." and row["suspicion"] > 0.9
+    assert command("repair", "in.txt", "--repair", "fitted", "--every", 4)[0] == 2
+    assert command("repair", "in.txt", "--repair", tmp_path)[0] == 2
