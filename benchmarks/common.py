@@ -50,11 +50,12 @@ def kept(path, work):
 
 
 def repair_named(name, masked_lm=BERT):
-    """auto, mask-defense, mask-defense:K for every K-th word, or a fitted folder. None for "none"."""
+    """none, auto, auto:THRESHOLD, mask-defense, mask-defense:K for every K-th word, or a fitted folder."""
     from unswap.repairs import open_repair
 
-    name, _, every = name.partition(":")
-    return None if name == "none" else open_repair(name, masked_lm, **({"every": int(every)} if every else {}))
+    name, _, value = name.partition(":")
+    setting = {"every" if name == "mask-defense" else "threshold": json.loads(value)} if value else {}
+    return None if name == "none" else open_repair(name, masked_lm, **setting)
 
 
 def trained(folder, model, data, method, **schedule):

@@ -1,7 +1,7 @@
 """Tables 1 to 3 of the Mask-Defense paper, with other repairs beside it on the same texts. It resumes.
 
-The attacks are stock, and run against the bare victim. --transferred N adds those among N public wins of each attack that
-fool this victim too. With --full, give the paper's vectors as --lexicon, and for --name yelp its victim,
+The attacks are stock, and run against the bare victim. --transferred N adds those among N public wins of each attack
+that fool this victim too. With --full, give the paper's vectors as --lexicon, and for --name yelp its victim,
 textattack/bert-base-uncased-yelp-polarity.
 """
 
@@ -52,9 +52,8 @@ def wins(attack):
     settings = {"threat": "stock", "n": args.n, "lexicon": args.lexicon or None, "out": folder / f"{attack}-{args.n}"}
     audit = unswap.audit(model, args.data / TEST_FILES[args.name], attacks=[attack], **settings)
     outcomes = [outcome.outcome for outcome in audit.outcomes]
-    print(
-        f"Table 1, {attack}: wrong {outcomes.count('wrong') / args.n:.0%}, broken {share(o == 'broken' for o in outcomes)}"
-    )
+    wrong, broken = (share(outcome == kind for outcome in outcomes) for kind in ("wrong", "broken"))
+    print(f"Table 1, {attack}: wrong from the start {wrong}, broken {broken}")
     return [(win.adversarial_text, model.labels.index(win.label)) for win in audit.wins]
 
 
@@ -92,8 +91,9 @@ for spec in args.repairs:
     repair = repair_named(spec)
     for name, cases in filter(lambda entry: entry[1], sets.items()):
         found = kept(folder / f"{name}.{Path(spec).name}.json", lambda: measured(repair, cases))  # noqa: B023
-        right, loss = np.array(found["right"]), np.array(kept(folder / f"{name}.losses.json", lambda: losses(cases)))  # noqa: B023
+        right = np.array(found["right"])
         print(f"Table 2, {spec}, {name}: {share(right)}, similarity {found['similarity']:.3f},", end=" ")
         print(f"{found['changed']:.1%} of words changed, {found['flagged']:.0%} suspected", flush=True)
         if 0 < right.mean() < 1 and not name.startswith(("clean", "public")):
+            loss = np.array(kept(folder / f"{name}.losses.json", lambda: losses(cases)))  # noqa: B023
             print(f"  Table 3: loss {loss[right].mean():.2f} if repaired, {loss[~right].mean():.2f} if not")

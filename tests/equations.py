@@ -8,7 +8,8 @@ from torch.nn.functional import softplus
 
 
 class Reference:
-    def __init__(self, model, method, state, rate):
+    def __init__(self, model, method, state, rate, substitutes):
+        self.substitutes = substitutes  # only to look words up
         self.model, self.m, self.rate = model, method, rate
         self.state = {name: value.detach().clone().requires_grad_(value.requires_grad) for name, value in state.items()}
         self.named = {name: weight for name, weight in model.named_parameters() if weight.dim() >= 2}
@@ -143,3 +144,52 @@ class Reference:
                 terms.append((sum(critic(*pair) for pair in pairs) - sum(rivals)) / len(pairs) + math.log(len(pairs)))
             self.learn(loss - self.m.anchoring * sum(terms) / len(terms), 1 / self.m.steps)
             delta = self.ascend(delta, gradient)
+
+    def swaps(self):
+        table, labels, counts = (
+            self.model.get_input_embeddings().weight,
+            self.batch["labels"],
+            self.state["label_counts"],
+        )
+        counts += torch.bincount(labels, minlength=2)
+
+        def run(delta):
+            loss = self.forward(delta.requires_grad_()).loss
+            return loss, grad(loss, delta, retain_graph=True)[0]
+
+        def nothing():
+            return torch.zeros_like(table[self.batch["input_ids"]])
+
+        loss, slope = run(nothing())
+        attacked = self.m.strength * max(0, 1 - loss.item() / -(counts / counts.sum())[labels].log().mean().item())
+        self.learn(loss, 1 - attacked)
+        rows = []  # each a list of [tokens, the word if it may still change]
+        for ids, length in zip(self.batch["input_ids"].tolist(), self.batch["attention_mask"].sum(1)):
+            words = {word.start: word for word in self.substitutes.words(ids[:length])}
+            inside = {at for word in words.values() for at in range(word.start + 1, word.stop)}
+            rows.append(
+                [
+                    [ids[at : words[at].stop], words[at].text] if at in words else [[ids[at]], None]
+                    for at in range(length)
+                    if at not in inside
+                ]
+            )
+        for _ in range(self.m.steps):
+            for row, slopes in zip(rows, slope):
+                best, at = [], 0
+                for part in row:
+                    own, at = slopes[at : at + len(part[0])], at + len(part[0])
+                    (options,) = self.substitutes.synonyms([part[1] or ""])
+                    news = [options.pick(index) for index in range(len(options.lengths))]
+                    gains = [((table[new].mean(0) - table[part[0]]) * own).sum().item() for new in news]
+                    best += [(max(gains), part, news[gains.index(max(gains))])] if gains and max(gains) > 0 else []
+                count = math.ceil(self.m.share * sum(word is not None for _, word in row))
+                for _, part, new in sorted(best, key=lambda entry: -entry[0])[:count]:
+                    part[:] = new, None
+            ids = [torch.tensor([token for tokens, _ in row for token in tokens]) for row in rows]
+            ids = torch.nn.utils.rnn.pad_sequence(ids, batch_first=True)
+            self.batch = {"input_ids": ids, "attention_mask": (ids > 0).long(), "labels": labels}
+            loss, slope = run(nothing())
+            self.learn(loss, attacked / (self.m.steps + 1))
+        step = torch.stack([self.m.radius * own / own.norm() for own in slope])
+        self.learn(run(step)[0], attacked / (self.m.steps + 1))

@@ -27,10 +27,10 @@ def lines(path):
 
 def test_the_readmes_audit_on_the_real_models(command, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    arguments = shlex.split(re.search(r"unswap (audit .*mask-defense)", (ROOT / "README.md").read_text())[1])
+    arguments = shlex.split(re.search(r"unswap (audit .*--repair auto)", (ROOT / "README.md").read_text())[1])
     code, out, _ = command(*arguments, "-n", 3)
     (summary,) = (json.loads(path.read_text()) for path in tmp_path.glob("runs/*/summary.json"))
-    assert code == 0 and "through mask-defense" in out and summary["examples"] == 3
+    assert code == 0 and "through auto" in out and summary["examples"] == 3
     assert summary["bare"]["robust_accuracy"] < summary["bare"]["clean_accuracy"]
 
 
@@ -83,7 +83,12 @@ def test_exports_feed_repair_and_train(command, victim, reviews, tmp_path):
     command("audit", victim, reviews, *QUICK, "--out", "run")
     wins = sorted(unswap.Audit.load("run").wins, key=lambda win: win.row)
     assert command("export", "run", "--as", "textattack", "--out", "log.csv")[0] == 0
-    assert command("repair", "log.csv", "--masked-lm", TINY, "--max-edits", 0, "--out", "log.jsonl")[0] == 0
+    assert (
+        command(
+            "repair", "log.csv", "--method", "mask-defense", "--masked-lm", TINY, "--max-edits", 0, "--out", "log.jsonl"
+        )[0]
+        == 0
+    )
     successes = [row for row in lines("log.jsonl") if row["result_type"] == "Successful"]
     assert [row["repaired_text"] for row in successes] == [win.adversarial_text for win in wins] != []
     assert all("[[" in row["perturbed_text"] and float(row["perturbed_score"]) > 0.5 for row in successes)
@@ -97,7 +102,7 @@ def test_exports_feed_repair_and_train(command, victim, reviews, tmp_path):
 
 
 def test_repair_keeps_every_row_and_never_its_input(command, tmp_path, monkeypatch):
-    rows = [{"id": 7, "text": "The  Flick was tedious!", "tags": ["a"]}, {"id": 8, "text": None, "extra": 1}]
+    rows = [{"id": 7, "text": "The  Flick was tedi\u043eus!", "tags": ["a"]}, {"id": 8, "text": None, "extra": 1}]
     content = "".join(json.dumps(row) + "\n" for row in rows)
     (tmp_path / "in.jsonl").write_text(content)
     (tmp_path / "link.jsonl").symlink_to("in.jsonl")
@@ -106,10 +111,10 @@ def test_repair_keeps_every_row_and_never_its_input(command, tmp_path, monkeypat
     assert command("repair", "in.jsonl", "--masked-lm", TINY, "--out", "out.jsonl")[0] == 0
     found = lines("out.jsonl")
     assert (tmp_path / "in.jsonl").read_text() == content and found[0]["edits"]
-    assert [{k: v for k, v in row.items() if k not in ("repaired_text", "edits")} for row in found] == rows
+    assert [{k: v for k, v in row.items() if k not in ("repaired_text", "edits", "suspicion")} for row in found] == rows
     assert command("repair", "out.jsonl", "--masked-lm", TINY, "--out", "again.jsonl")[0] == 2
     assert not list(tmp_path.glob("*again*"))
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"The  Flick was tedious!\r\n\r\n")))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("The  Flick was tedi\u043eus!\r\n\r\n".encode())))
     assert command("repair", "-", "--masked-lm", TINY)[1] == found[0]["repaired_text"] + "\n\n"
 
 
@@ -117,7 +122,7 @@ def test_training_from_a_base_model_resumes_and_never_overwrites(command, review
     train = ("train", TINY, reviews, "--steps", 2, "--epochs", 2, "--batch-size", 8, "--save-steps", 3, "--out")
     assert command(*train, "whole")[0] == 0
     assert pipeline("text-classification", "whole")("fine")[0]["label"] in ("negative", "positive")
-    assert "MAWP(steps=2" in (tmp_path / "whole/README.md").read_text()
+    assert "Swaps(steps=2" in (tmp_path / "whole/README.md").read_text()
     assert command(*train, "whole")[0] == command(*train, tmp_path)[0] == 2
 
     backward, calls = Training.backward, []

@@ -6,14 +6,24 @@ from pathlib import Path
 
 import pytest
 import torch
+from conftest import TINY
 from equations import Reference
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
-from transformers import BertConfig, BertForSequenceClassification, Trainer, TrainerCallback, TrainingArguments
+from transformers import (
+    AutoTokenizer,
+    BertConfig,
+    BertForSequenceClassification,
+    BertTokenizer,
+    Trainer,
+    TrainerCallback,
+    TrainingArguments,
+)
 
 import unswap
 from unswap.training import METHODS
+from unswap.training.substitutes import Substitutes
 
 
 def adjusted(method, **settings):
@@ -27,6 +37,11 @@ del STRONG["freelb++"]
 every_method = pytest.mark.parametrize("name", STRONG)
 
 
+VOCABULARY = """[PAD] [UNK] [CLS] [SEP] [MASK] a the not . ##s ##ly ##ful good great fine nice bad awful poor terrible
+film movie picture story tale dread wonder dull boring funny"""
+TOKENIZER = BertTokenizer({word: index for index, word in enumerate(VOCABULARY.split())})
+
+
 def tiny(dropout=0.0):
     torch.manual_seed(0)
     shape = {
@@ -37,7 +52,14 @@ def tiny(dropout=0.0):
         "intermediate_size": 12,
     }
     rates = {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout}
-    return BertForSequenceClassification(BertConfig(initializer_range=0.3, **shape, **rates))
+    model = BertForSequenceClassification(BertConfig(initializer_range=0.3, **shape, **rates))
+    # It must beat guessing, or `swaps` would skip its attacked passes.
+    optimizer = torch.optim.Adam(model.eval().parameters(), 0.01)
+    while (loss := model(**collate(examples(16))).loss) > 0.45:
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    return model.train()
 
 
 def examples(count):
@@ -59,7 +81,14 @@ def trainer(folder, model, method, kind=unswap.RobustTrainer, callbacks=None, **
     defaults = {"per_device_train_batch_size": 4, "num_train_epochs": 1, "learning_rate": 0.01, "save_strategy": "no"}
     args = TrainingArguments(folder, use_cpu=True, disable_tqdm=True, **defaults | arguments)
     data = {"train_dataset": examples(16), "eval_dataset": examples(4), "data_collator": collate}
-    return kind(model=model, args=args, callbacks=callbacks, **data, **({"method": method} if method else {}))
+    return kind(
+        model=model,
+        args=args,
+        processing_class=TOKENIZER,
+        callbacks=callbacks,
+        **data,
+        **({"method": method} if method else {}),
+    )
 
 
 def trained(*arguments, **options):
@@ -71,8 +100,9 @@ def trained(*arguments, **options):
 @every_method
 def test_steps_equal_the_equations_in_float64(name):
     model = tiny().double()
-    training = unswap.Training(model, STRONG[name])
-    reference = Reference(copy.deepcopy(model), STRONG[name], training.state, rate=0.1)
+    method, substitutes = adjusted(STRONG[name], typos=0), Substitutes(TOKENIZER, unswap.load_lexicon())
+    training = unswap.Training(model, method, tokenizer=TOKENIZER)
+    reference = Reference(copy.deepcopy(model), method, training.state, 0.1, substitutes)
     optimizer = torch.optim.SGD(training.parameters(), 0.1)
     for seed, batch in enumerate([collate(examples(8)[:4]), collate(examples(8)[4:])]):
         torch.manual_seed(seed)
@@ -89,6 +119,7 @@ def test_steps_equal_the_equations_in_float64(name):
 @every_method
 def test_strength_zero_equals_the_stock_trainer(name, tmp_path):
     none = {"eta": 0, "eta2": 0, "bottleneck": 0, "anchoring": 0, "ascent": unswap.InputAscent(alpha=0, sigma=0)}
+    none |= {"share": 0, "radius": 0}
     expected = trained(tmp_path, tiny().double(), None, Trainer, optim="sgd")
     assert_close(trained(tmp_path, tiny().double(), adjusted(STRONG[name], **none), optim="sgd"), expected)
 
@@ -107,7 +138,7 @@ def test_accumulated_equals_one_large_batch(name, tmp_path):
 
 
 @pytest.mark.parametrize("step", [2, 4, 5])
-@pytest.mark.parametrize("name", ["mawp", "tavat", "infobert"])
+@pytest.mark.parametrize("name", ["swaps", "mawp", "tavat", "infobert"])
 def test_resumed_equals_uninterrupted(name, step, tmp_path):
     options = {
         "num_train_epochs": 2,
@@ -122,6 +153,34 @@ def test_resumed_equals_uninterrupted(name, step, tmp_path):
     assert_close(resumed.model.state_dict(), whole.model.state_dict(), atol=0, rtol=0)
     assert_close(resumed.training.state, whole.training.state, atol=0, rtol=0)
     assert not torch.equal(*(next(iter(state.values())) for state in (initial, whole.training.state)))
+
+
+@pytest.mark.parametrize("name", [TINY, "FacebookAI/roberta-base"])
+def test_swaps_finds_whole_words_and_keeps_the_label(name):
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    substitutes, ids = (
+        Substitutes(tokenizer, unswap.load_lexicon()),
+        tokenizer("so not good: 12 splendiferous films")["input_ids"],
+    )
+    words = substitutes.words(ids)
+    assert [tokenizer.decode(ids[w.start : w.stop]).strip() for w in words] == ["good", "splendiferous", "films"]
+    (options,) = substitutes.synonyms([words[0].text])
+    found = {tokenizer.decode(options.pick(index)).strip() for index in range(len(options.lengths))}
+    assert "decent" in found and not {"good", "bad", "evil"} & found
+
+
+def test_swaps_stays_within_the_models_length_and_keeps_a_pairs_fields():
+    model, seen = tiny(), []
+    batch = dict(TOKENIZER(["good film dull story"] * 2, ["bad movie", "awful tale"], return_tensors="pt"))
+    batch["labels"], model.config.max_position_embeddings = model(**batch).logits.argmax(1), 10
+    model.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs), with_kwargs=True)
+    training = unswap.Training(model, unswap.Swaps(share=1, typos=0.5), tokenizer=TOKENIZER)
+    training.state["label_counts"][:] = (1 - torch.bincount(batch["labels"], minlength=2).sign()) * 1000.0 + 1
+    training.backward(batch)
+    assert len(seen) == 4 and not torch.equal(seen[0]["input_ids"], seen[-1]["input_ids"])
+    for ids, types in zip(seen[-1]["input_ids"], seen[-1]["token_type_ids"]):
+        first, last = (ids == TOKENIZER.sep_token_id).nonzero()[:, 0]
+        assert len(ids) <= 10 and types[: last + 1].tolist() == [0] * (first + 1) + [1] * (last - first)
 
 
 def test_a_custom_loss_sees_every_token(tmp_path):
@@ -156,7 +215,7 @@ def test_two_ranks_end_with_equal_weights(tmp_path):
     assert_close(load_file(tmp_path / "plain-0"), alone, atol=1e-6, rtol=0)
 
 
-@pytest.mark.parametrize("name", ["mawp", "tavat", "infobert"])
+@pytest.mark.parametrize("name", ["swaps", "mawp", "tavat", "infobert"])
 def test_lora_with_bf16_checkpointing_and_evaluation(name, tmp_path):
     model = get_peft_model(tiny(), LoraConfig(task_type="SEQ_CLS", r=2))
     before = copy.deepcopy(model.state_dict())
@@ -167,10 +226,10 @@ def test_lora_with_bf16_checkpointing_and_evaluation(name, tmp_path):
     assert any("eval_loss" in log for log in run.state.log_history)
 
 
-@pytest.mark.parametrize("name", ["mawp", "tavat", "infobert"])
+@pytest.mark.parametrize("name", ["swaps", "mawp", "tavat", "infobert"])
 def test_fp16_overflow_skips_the_step_and_spoils_nothing(name):
     model, batch, scaler = tiny(), collate(examples(4)), torch.amp.GradScaler("cpu", 2.0**40, backoff_factor=2.0**-33)
-    before, training = copy.deepcopy(model.state_dict()), unswap.Training(model, STRONG[name])
+    before, training = copy.deepcopy(model.state_dict()), unswap.Training(model, STRONG[name], tokenizer=TOKENIZER)
     optimizer, unchanged = torch.optim.SGD(training.parameters(), 0.1), []
     for _ in range(2):
         with torch.autocast("cpu", torch.float16):

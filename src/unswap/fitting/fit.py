@@ -35,7 +35,7 @@ FEWEST, SAMPLE, HELD_OUT = 100, 50_000, 500  # texts
 WORDS = 100  # in one training example
 BATCH = 16
 LEAST_USES = 4  # texts that must hold a word for its share to be stored
-LOWEST_THRESHOLD = 0.05
+LOWEST_THRESHOLD = 0.01
 
 
 def fit_repair(

@@ -30,7 +30,7 @@ class AutoRepair(Portable):
     Suspect words are masked in `passes` passes at most. A text without any costs no pass.
     """
 
-    threshold: float = 0.25
+    threshold: float = 0.15
     passes: int = 3
     model: str = DEFAULT_MASKED_LM
     lexicon: str | Path | WordVectors | None = None

@@ -15,7 +15,7 @@ from unswap.repairs.repair import Fix, Repaired
 from unswap.text import match_case
 
 RATES = np.array([0.004, 0.03, 0.08, 0.2])  # the first is clean text's: people make slips too
-PRIOR = np.log([0.85, 0.05, 0.05, 0.05])
+PRIOR = np.log([0.97, 0.01, 0.01, 0.01])
 FITTED_RATE = 0.08  # the share of tampered words that the log-odds assume
 DISGUISE = 6.0  # the log-odds of a word that had one
 

@@ -27,7 +27,6 @@ class Part:
     delta: Tensor
     mask: Tensor
     scale: Tensor | float
-    rows: slice  # its place among the step's examples
 
 
 # Returns the loss to train on and, if delta should follow another gradient than that loss's, that gradient.
@@ -110,7 +109,7 @@ class Passes:
                 self._last_loss += share * loss.detach()
                 own_ascent = None
                 if objective:
-                    loss, own_ascent = objective(Part(loss, outputs, own_delta, self.mask[where], self.scale, where[0]))
+                    loss, own_ascent = objective(Part(loss, outputs, own_delta, self.mask[where], self.scale))
                 found = torch.autograd.grad(loss * share * self.scale, [own_delta, *weights], allow_unused=True)
             ascent[where] = found[0] if own_ascent is None else own_ascent * share
             for weight, gradient in zip(weights, found[1:]):

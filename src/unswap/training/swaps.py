@@ -1,4 +1,8 @@
-"""unswap's own method: train on the clean text, and on word swaps and typos that its gradient picks."""
+"""unswap's own method: train on the clean text, and on word swaps and typos that its gradient picks.
+
+The attacked passes weigh as much as the model has learnt the clean text. At a fixed weight, a model that starts from
+nothing finds that ignoring the text is the most robust answer, and never leaves it.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,14 +12,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import kl_div
+from torch.nn.functional import cross_entropy
 
 from unswap.errors import InputError
 from unswap.lexicon.read import load_lexicon
 from unswap.training.draft import Draft
 from unswap.training.input_ascent import EXAMPLE, check_steps, unit
 from unswap.training.method import State
-from unswap.training.passes import Part, Passes
+from unswap.training.passes import Part, Passes, average_over_ranks
 from unswap.training.substitutes import Options, Substitutes
 
 
@@ -29,44 +33,38 @@ class Swaps:
     steps: int = 2
     share: float = 0.15
     typos: float = 0.25  # the chance that a word's candidates are misspellings
-    radius: float = 0.4
-    clean: float = 0.33  # the clean pass's part of the loss
-    consistency: float = 0.0
-    hard: float = 1.0
-    ramp: float = 1.0
+    radius: float = 0.4  # the length of the embedding step
+    strength: float = 0.67  # the most that the attacked passes weigh together
     lexicon: str | Path | None = None
 
     def __post_init__(self) -> None:
         check_steps(self.steps)
-        for name in ("share", "typos", "clean"):
+        for name in ("share", "typos", "strength"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name!r} is a share from 0 to 1, not {getattr(self, name)}.")
 
+    def initial_state(self, model: Any) -> State:
+        return {"label_counts": model.get_input_embeddings().weight.new_ones(model.config.num_labels).double()}
+
     def step(self, passes: Passes, state: State) -> None:
-        substitutes = _substitutes(passes.tokenizer(), self.lexicon)
-        draft, rng = Draft(passes, substitutes), Random(int(torch.randint(1 << 62, ())))
-        answers: list[Tensor] = []
+        labels, logits = _labels(passes), []
 
         def remember(part: Part) -> tuple[Tensor, None]:
-            answers.append(part.outputs.logits.detach().float().log_softmax(1))
+            logits.append(part.outputs.logits.detach())
             return part.loss, None
 
-        def agree(part: Part) -> tuple[Tensor, None]:
-            now, before = part.outputs.logits.float().log_softmax(1), torch.cat(answers)[part.rows]
-            return self.hard * part.loss + self.consistency * kl_div(
-                now, before, reduction="batchmean", log_target=True
-            ), None
-
-        gradient, gradients = passes.gradients(passes.zeros(), remember)
-        logp = torch.cat(answers)
-        skill = max(0.0, 1 - float(passes._last_loss) / float(torch.tensor(logp.shape[1]).log())) ** self.ramp
-        attacked = (1 - self.clean) * skill
-        passes.learn(gradients, 1 - attacked)
-        weight = attacked / (self.steps + 1)
-        for _ in range(self.steps):
-            draft.swap(gradient, self._options(draft, substitutes, rng), self.share)
-            gradient = passes.train(passes.zeros(), weight, agree)
-        passes.train(self.radius * unit(gradient, EXAMPLE), weight, agree)
+        gradient, clean = passes.gradients(passes.zeros(), remember)
+        attacked = self.strength * _skill(torch.cat(logits), labels, state["label_counts"])
+        passes.learn(clean, 1 - attacked)
+        del clean
+        rng = Random(int(torch.randint(1 << 62, ())))
+        substitutes = _substitutes(passes.tokenizer(), self.lexicon)
+        if attacked > 0:
+            draft, weight = Draft(passes, substitutes), attacked / (self.steps + 1)
+            for _ in range(self.steps):
+                draft.swap(gradient, self._options(draft, substitutes, rng), self.share)
+                gradient = passes.train(passes.zeros(), weight)
+            passes.train(self.radius * unit(gradient, EXAMPLE), weight)
 
     def _options(self, draft: Draft, substitutes: Substitutes, rng: Random) -> list[Options]:
         words = [word.text for row in draft.words for word in row]
@@ -74,6 +72,21 @@ class Swaps:
             substitutes.typos(word, rng) if rng.random() < self.typos else synonyms
             for word, synonyms in zip(words, substitutes.synonyms(words))
         ]
+
+
+def _labels(passes: Passes) -> Tensor:
+    found = [batch.get("labels") for batch in passes.batches]
+    if any(own is None or own.is_floating_point() or own.numel() != len(own) for own in found):
+        raise InputError("Swaps needs 'labels' with one class index for each text. Use another method, such as FreeLB.")
+    return torch.cat([batch["labels"].flatten().long() for batch in passes.batches])
+
+
+def _skill(logits: Tensor, labels: Tensor, counts: Tensor) -> float:
+    """How much of the loss of guessing by the labels' shares the model saves. So a rare class cannot be given up."""
+    seen = torch.bincount(labels, minlength=len(counts)).to(counts)
+    average_over_ranks([seen], mean=False)
+    guessing = -(counts.add_(seen) / counts.sum()).log()[labels].mean()
+    return float((1 - cross_entropy(logits.double(), labels) / guessing).nan_to_num().clamp(min=0))
 
 
 @lru_cache(2)
