@@ -3,8 +3,11 @@
 import argparse
 import gzip
 import json
+import socket
+import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -73,6 +76,24 @@ def survivors(audit):
     from unswap.records.figures import worst_cases
 
     return [outcome.outcome in ("survived", "untested") for outcome in worst_cases(audit.outcomes)]
+
+
+@contextmanager
+def server(*command):
+    """Run a module that serves HTTP on a free loopback port. Yields its URL and its process."""
+    import httpx
+    import psutil
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        url = f"http://127.0.0.1:{probe.getsockname()[1]}"
+    process = psutil.Popen(
+        [sys.executable, "-m", *command, "--port", url.rpartition(":")[2]], stderr=subprocess.DEVNULL
+    )
+    try:
+        httpx.Client(transport=httpx.HTTPTransport(retries=9)).get(f"{url}/health", timeout=60)
+        yield url, process
+    finally:
+        process.kill()
 
 
 def timed(work):

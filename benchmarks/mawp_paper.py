@@ -21,6 +21,7 @@ args = arguments(
     full={
         "model": BERT,
         "masked_lm": BERT,
+        "encoder": MINILM,
         "sets": ["sst2:0:1000", "ag_news:0:1000", "imdb:0:1000"],
         "epochs": 10,
         "learning_rate": 2e-5,
@@ -31,8 +32,8 @@ args = arguments(
     parts=["table1", "table2", "figure1", "figure2", "figure3"],
     model=TINY,
     masked_lm=TINY,
-    encoder=MINILM,
-    sets=["sst2:0:100", "ag_news:3000:30", "imdb:1500:10"],  # name, training rows (0 for all), attacked rows
+    encoder=TINY,
+    sets=["sst2:0:100", "ag_news:6000:30", "imdb:1500:10"],  # name, training rows (0 for all), attacked rows
     methods=["plain", "pgd", "freelb++", "tavat", "infobert", "pgd-awp", "freelb-awp", "mawp"],
     attacks=["textfooler", "bert-attack", "textbugger"],
     threats=["stock", "constrained"],

@@ -3,19 +3,13 @@
 import asyncio
 import itertools
 import os
-import socket
-import subprocess
-import sys
 import time
 from collections import Counter
-from contextlib import contextmanager
 from pathlib import Path
 
 import aiohttp
-import httpx
 import numpy as np
-import psutil
-from common import DISTILBERT, arguments, rows, timed
+from common import DISTILBERT, arguments, rows, server, timed
 
 
 def plain_app():
@@ -32,25 +26,10 @@ def plain_app():
     return app
 
 
-@contextmanager
-def server(*command):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", *command, "--port", str(port)]
-    process = psutil.Popen(
-        command, cwd=Path(__file__).parent, env=os.environ | {"MODEL": args.model}, stderr=subprocess.DEVNULL
-    )
-    try:
-        httpx.Client(transport=httpx.HTTPTransport(retries=9)).get(f"http://127.0.0.1:{port}/health", timeout=60)
-        yield f"http://127.0.0.1:{port}/predict", process
-    finally:
-        process.kill()
-
-
 async def ask(session, url):
     start = time.perf_counter()
     try:
-        async with session.post(url, json={"inputs": next(stream)}) as answer:
+        async with session.post(f"{url}/predict", json={"inputs": next(stream)}) as answer:
             await answer.read()
             return answer.status, time.perf_counter() - start
     except (aiohttp.ClientError, TimeoutError) as error:
@@ -92,6 +71,7 @@ async def overload(url, process, rate):
 
 if __name__ == "__main__":
     args = arguments(__doc__, model=DISTILBERT, seconds=12, overload=60, repairs=["auto"])
+    os.environ["MODEL"] = args.model
     texts = [row["text"] for row in rows(args.data / "sst2/sentences.jsonl.gz")]
     stream = itertools.cycle(texts)
     import unswap
@@ -107,6 +87,8 @@ if __name__ == "__main__":
             if not repair and args.overload:
                 asyncio.run(overload(url, process, 10 * rates[-1]))
     print("plain FastAPI")
-    with server("uvicorn", "--factory", "serve_load:plain_app", "--no-access-log") as (url, _):
+    with server(
+        "uvicorn", "--factory", "serve_load:plain_app", "--app-dir", Path(__file__).parent, "--no-access-log"
+    ) as (url, _):
         for clients in 1, 32:
             asyncio.run(closed_loop(url, clients))

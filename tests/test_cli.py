@@ -142,6 +142,14 @@ def test_training_from_a_base_model_resumes_and_never_overwrites(command, review
     torch.testing.assert_close(*(load_file(f"{name}/model.safetensors") for name in ("cut", "whole")), atol=0, rtol=0)
 
 
+def test_a_totals_row_does_not_become_a_class(tmp_path):
+    rows = [*REVIEWS, ("Total", 36)]
+    with pytest.raises(unswap.InputError, match="Only one row has the label '36'"):
+        unswap.train(TINY, rows, tmp_path / "out", epochs=1, method="plain")
+    unswap.train(TINY, rows, tmp_path / "out", epochs=1, method="plain", label_map={36: ""})
+    assert unswap.load(tmp_path / "out").labels == ["negative", "positive"]
+
+
 def test_training_keeps_a_classifiers_label_order_and_its_best_epoch(victim, tmp_path):
     start = unswap.load(victim)
     start.model.config.id2label = {0: "zeta", 1: "alpha"}

@@ -183,6 +183,16 @@ def test_swaps_stays_within_the_models_length_and_keeps_a_pairs_fields():
         assert len(ids) <= 10 and types[: last + 1].tolist() == [0] * (first + 1) + [1] * (last - first)
 
 
+def test_swaps_spares_most_rows_of_a_dominant_class():
+    model, batch, seen = tiny(), collate(examples(16)), []
+    model.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs["input_ids"]), with_kwargs=True)
+    training = unswap.Training(model, unswap.Swaps(), tokenizer=TOKENIZER)
+    training.state["label_counts"][0] = 1e6
+    training.backward(batch)
+    changed = torch.tensor([not torch.equal(a[a > 0], b[b > 0]) for a, b in zip(seen[0], seen[-1])])
+    assert set(batch["labels"][changed].tolist()) == {1}
+
+
 def test_a_custom_loss_sees_every_token(tmp_path):
     class Pooled:
         def compute_loss(self, model, inputs, return_outputs=False, **_):

@@ -14,6 +14,7 @@ from unswap.errors import InputError, RunError
 LOCAL = "local"
 RESTARTS = 3  # of one actor, so that a task that always kills it ends the job
 WORKER_MEMORY = 2.5e9  # bytes: a BERT-base victim, a masked LM and a sentence encoder
+_TOKEN = secrets.token_hex(32)  # one for the process, as Ray reads it only once
 
 Build = Callable[[], Callable[[Any], Any]]  # runs once in each actor, and returns what does a task
 
@@ -115,9 +116,6 @@ def _connect(address: str, stack: ExitStack) -> Any:
         raise InputError(f"Cannot reach Ray at {address}: {str(error).splitlines()[0]}") from error
     stack.callback(ray.shutdown)
     return ray
-
-
-_TOKEN = secrets.token_hex(32)  # one for the process, as Ray reads it only once
 
 
 def _checked(result: Callable[[], Any]) -> Any:

@@ -21,7 +21,7 @@ class Decoy:
 
     def search(self, case: Case) -> Search[None]:
         content = [at for at in case.rules.positions if plain(case.text.original(at)) not in STOP_WORDS]
-        options = usable(case, (yield from neighbors(case, content, 50, 0.5)))
+        options = usable(case.rules, (yield from neighbors(case, content, 50, 0.5)))
         # Long words are rare, and rare words are what a language model finds suspect.
         odd = [(position, word) for position, words in options.items() for word in sorted(words, key=len)[-2:]]
         for current in case.subject.hints[:2]:

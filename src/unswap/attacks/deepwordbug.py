@@ -20,5 +20,5 @@ class DeepWordBug:
     limits: Limits = Limits(max_distance=30)
 
     def search(self, case: Case) -> Search[None]:
-        options = usable(case, {at: slips(case.text.original(at), case.rng) for at in case.rules.positions})
+        options = usable(case.rules, {at: slips(case.text.original(at), case.rng) for at in case.rules.positions})
         yield from climb(case, (yield from rank(case, options, case.arena.classifier.unknown)), options)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from unswap.attacks.case import Case
+from unswap.attacks.rules import Rules
 from unswap.engine import Search
 from unswap.text import Text
 
@@ -12,9 +13,9 @@ from unswap.text import Text
 Source = Mapping[int, Sequence[str]] | Callable[[Text, int], Search[Sequence[str]]]
 
 
-def usable(case: Case, options: Mapping[int, Iterable[str]]) -> dict[int, list[str]]:
+def usable(rules: Rules, options: Mapping[int, Iterable[str]]) -> dict[int, list[str]]:
     """Drop the words that the rules forbid, and the positions left with none: ranking those would be wasted."""
-    allowed = {position: case.rules.words(position, words) for position, words in options.items()}
+    allowed = {position: rules.words(position, words) for position, words in options.items()}
     return {position: words for position, words in allowed.items() if words}
 
 

@@ -30,7 +30,7 @@ class LabelOnly:
         near = yield from neighbors(case, case.rules.positions, 50, 0.5)
         for position, words in near.items():
             words += synonyms(case.text.original(position)) + slips(case.text.original(position), case.rng)
-        options, rng = usable(case, near), case.rng
+        options, rng = usable(case.rules, near), case.rng
         size = min(case.rules.cap, len(options))
         draws = (
             tuple((position, rng.choice(options[position])) for position in sorted(rng.sample(list(options), size)))

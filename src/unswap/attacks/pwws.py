@@ -24,7 +24,9 @@ class PWWS:
     limits: Limits = Limits()
 
     def search(self, case: Case) -> Search[None]:
-        options = usable(case, {position: synonyms(case.text.original(position)) for position in case.rules.positions})
+        options = usable(
+            case.rules, {position: synonyms(case.text.original(position)) for position in case.rules.positions}
+        )
         importance = {}
         for position, saliency in (yield from rank(case, options, case.arena.classifier.unknown)).items():
             candidates = yield from case.rules.apply(case.text, [(position, word) for word in options[position]])

@@ -29,5 +29,5 @@ class TextBugger:
         for position, words in near.items():
             word = case.text.original(position)
             words[:0] = bugs(word, case.rng) + invisible(word, case.rng) + homoglyphs(word)
-        options = usable(case, near)
+        options = usable(case.rules, near)
         yield from climb(case, (yield from rank(case, options, "")), options)

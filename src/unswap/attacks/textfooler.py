@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from unswap.attacks.case import Case
 from unswap.attacks.greedy import climb, rank, usable
 from unswap.attacks.limits import Limits
+from unswap.attacks.rules import Rules
 from unswap.attacks.sources import neighbors
 from unswap.engine import Search
 from unswap.lexicon.words import TEXTFOOLER_STOP_WORDS
@@ -28,5 +29,7 @@ class TextFooler:
         options = yield from self.options(case)
         yield from climb(case, (yield from rank(case, options, "")), options)
 
-    def options(self, case: Case) -> Search[dict[int, list[str]]]:
-        return usable(case, (yield from neighbors(case, case.rules.positions, self.candidates, self.min_cosine)))
+    def options(self, case: Case, rules: Rules | None = None) -> Search[dict[int, list[str]]]:
+        """Under `rules`, or else under the case's own."""
+        rules = rules or case.rules
+        return usable(rules, (yield from neighbors(case, rules.positions, self.candidates, self.min_cosine)))

@@ -12,7 +12,6 @@ from unswap.attacks.case import Case
 from unswap.attacks.limits import NO_LIMITS, Limits
 from unswap.attacks.rules import Rules
 from unswap.attacks.slopes import promising
-from unswap.attacks.sources import neighbors
 from unswap.attacks.textfooler import TextFooler
 from unswap.engine import Request, Search
 from unswap.repairs.defended import undefended
@@ -31,8 +30,7 @@ class Transfer:
         yield from case.attempt(case.subject.hints)
         bare, recipe = undefended(case.arena.classifier), TextFooler()
         rules = Rules(case.arena, recipe.limits, case.subject)
-        near = yield from neighbors(case, rules.positions, recipe.candidates, recipe.min_cosine)
-        options = {position: rules.words(position, words) for position, words in near.items()}
+        options = yield from recipe.options(case, rules)
         current = min(case.subject.hints, key=lambda hint: len(hint.swaps), default=case.text)
         for _ in range(self.steps):
             if len(current.swaps) < rules.cap:

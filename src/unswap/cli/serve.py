@@ -51,8 +51,10 @@ def serve(
         service = Service(classifier, chosen, limits)
         service.warm()
         # The access log would hold query strings, which can be users' text.
-        options = {"access_log": False, "log_level": "warning", "timeout_graceful_shutdown": GRACE}
-        server = uvicorn.Server(uvicorn.Config(make_app(service, api_key), **options))  # type: ignore[arg-type]
+        app = make_app(service, api_key)
+        server = uvicorn.Server(
+            uvicorn.Config(app, access_log=False, log_level="warning", timeout_graceful_shutdown=GRACE)
+        )
         bound.listen(server.config.backlog)
         address, port = bound.getsockname()[:2]
         say(f"Serving on http://{f'[{address}]' if ':' in address else address}:{port}")

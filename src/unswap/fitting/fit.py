@@ -65,10 +65,12 @@ def fit_repair(
     texts, rng = _texts(table, n, seed), Random(seed)
     rng.shuffle(texts)
     held_out, texts = texts[: (cut := min(HELD_OUT, len(texts) // 5))], texts[cut:]
-    out.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be written stops it now
-
     shares, channel = _word_shares(texts), fitted_channel()
     sources = Sources(load_vectors(None, "The repair"), Usage(shares), channel)
+    sample = read(held_out[:50], sources)
+    if sum(len(reading.origins) for reading in sample) <= 0.3 * sum(len(reading.text) for reading in sample):
+        raise InputError(f"The texts of {table.name} are not English, the only language that can be repaired.")
+    out.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be written stops it now
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         judge = open_judge(str(model), "auto", device)

@@ -60,6 +60,15 @@ def _labels_of(examples: Examples) -> list[str]:
         return list(examples.table.label_names)
     renamed = {spelled(value).casefold(): str(label) for value, label in examples.label_map.items()}
     values = list(examples.counts)
+    # A totals row or a slip of the hand would become a class of its own.
+    lone = [value for value in values if examples.counts[value] == 1]
+    if len(lone) <= 2 <= len(values) - len(lone) and examples.counts.total() >= 10 * len(values):
+        known = {value.casefold() for value in values if value not in lone} | set(renamed)
+        if odd := next((value for value in lone if value.casefold() not in known), None):
+            raise InputError(
+                f"Only one row has the label {odd!r}. Leave it out with --label-map='{odd}=', "
+                f"or make it a class with --label-map='{odd}={odd}'."
+            )
     numbers = all(value.lstrip("-").isdecimal() for value in values)
     labels: dict[str, str] = {}
     for value in sorted(values, key=int) if numbers else sorted(values, key=str.casefold):

@@ -18,7 +18,6 @@ from unswap.repairs.channel import SPELLING, SPLIT, SYNONYM, Channel
 KEPT = 16  # origins for a word
 SYNONYM_ORIGINS = 25_000  # the commonest words; a rarer one is seldom what the writer wrote
 MIN_COSINE = 0.3
-LONGEST = 24  # letters in a word whose spelling is questioned
 REMEMBERED = 50_000
 
 
@@ -115,7 +114,7 @@ class Sources:
 def _one_edit(word: str) -> set[str]:
     """Every string that is one slip from `word`."""
     edits = set()
-    for at in range(len(word) + 1) if len(word) <= LONGEST else ():
+    for at in range(len(word) + 1):
         left, right = word[:at], word[at:]
         edits |= {left + right[1:], left + right[1:2] + right[:1] + right[2:]}
         edits.update(left + letter + rest for letter in ascii_lowercase for rest in (right, right[1:]))

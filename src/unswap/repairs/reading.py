@@ -17,6 +17,7 @@ from unswap.text import Text, check_text
 _ADDRESS = regex.compile(rf"{ADDRESS.pattern}|\w\.[a-z][a-z]\b|\w\.[a-z]{{2,20}}/", regex.IGNORECASE)
 _PART = regex.compile(r"[^\u02d7-]+")
 _LATIN = regex.compile(r"\p{Latin}")
+LONGEST = 30  # letters in a word that may change
 _SPLIT_ODDS = -3.0  # the log-odds above which two words are judged as one
 
 
@@ -53,7 +54,8 @@ def _parse(source: str, sources: Sources) -> tuple[Text, dict[int, str]]:
             continue
         if new != old:
             swaps.append((position, new))
-        if not (abroad[position] or is_negation(new) or is_number(new)) and _LATIN.search(new):
+        fixed = abroad[position] or is_negation(new) or is_number(new) or len(new) > LONGEST
+        if not fixed and _LATIN.search(new):
             words[position] = plain(new)
     return Text(source, tuple(spans), swaps=tuple(swaps)), words
 

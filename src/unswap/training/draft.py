@@ -18,13 +18,13 @@ _BY_TOKEN = ("input_ids", "attention_mask", "token_type_ids", "position_ids")
 
 
 class Draft:
-    """Rewrites the batches of `passes`. Each word changes once at most."""
+    """Rewrites the `chosen` rows of `passes`. Each word changes once at most."""
 
-    def __init__(self, passes: Passes, substitutes: Substitutes) -> None:
+    def __init__(self, passes: Passes, substitutes: Substitutes, chosen: Sequence[bool]) -> None:
         self.passes, tokenizer = passes, substitutes.tokenizer
         self.limit, self.padding = token_limit(passes.model, tokenizer), tokenizer.pad_token_id or 0
         self.ids, self.types = _unpadded(passes, "input_ids"), _unpadded(passes, "token_type_ids")
-        self.words = [substitutes.words(ids) for ids in self.ids]
+        self.words = [substitutes.words(ids) if wanted else [] for ids, wanted in zip(self.ids, chosen)]
 
     def swap(self, gradient: Tensor, options: Sequence[Options], share: float) -> None:
         """In each row, swap the `share` of its words that promise the most. `options` has an entry for every word."""

@@ -1,7 +1,8 @@
 """unswap's own method: train on the clean text, and on word swaps and typos that its gradient picks.
 
 The attacked passes weigh as much as the model has learnt the clean text. At a fixed weight, a model that starts from
-nothing finds that ignoring the text is the most robust answer, and never leaves it.
+nothing finds that ignoring the text is the most robust answer, and never leaves it. A class with over
+half of the rows is attacked only as often as the others together, or its attacked rows would drown a rare class.
 """
 
 from dataclasses import dataclass
@@ -44,7 +45,8 @@ class Swaps:
                 raise InputError(f"{name!r} is a share from 0 to 1, not {getattr(self, name)}.")
 
     def initial_state(self, model: Any) -> State:
-        return {"label_counts": model.get_input_embeddings().weight.new_ones(model.config.num_labels).double()}
+        weight = next(weight for weight in model.parameters() if weight.requires_grad)  # never in half precision
+        return {"label_counts": weight.new_ones(model.config.num_labels)}
 
     def step(self, passes: Passes, state: State) -> None:
         labels, logits = _labels(passes), []
@@ -54,17 +56,21 @@ class Swaps:
             return part.loss, None
 
         gradient, clean = passes.gradients(passes.zeros(), remember)
-        attacked = self.strength * _skill(torch.cat(logits), labels, state["label_counts"])
+        shares = _shares(labels, state["label_counts"])
+        # How much of the loss of guessing by the labels' shares the model saves.
+        skill = 1 - cross_entropy(torch.cat(logits).to(shares), labels) / -shares.log().mean()
+        attacked = self.strength * float(skill.nan_to_num().clamp(min=0))
         passes.learn(clean, 1 - attacked)
         del clean
         rng = Random(int(torch.randint(1 << 62, ())))
         substitutes = _substitutes(passes.tokenizer(), self.lexicon)
         if attacked > 0:
-            draft, weight = Draft(passes, substitutes), attacked / (self.steps + 1)
+            chosen = [rng.random() * share < 1 - share for share in shares.tolist()]
+            draft, weight = Draft(passes, substitutes, chosen), attacked / (self.steps + 1)
             for _ in range(self.steps):
                 draft.swap(gradient, self._options(draft, substitutes, rng), self.share)
                 gradient = passes.train(passes.zeros(), weight)
-            passes.train(self.radius * unit(gradient, EXAMPLE), weight)
+            passes.train(self.radius * unit(gradient, EXAMPLE) * gradient.new_tensor(chosen)[:, None, None], weight)
 
     def _options(self, draft: Draft, substitutes: Substitutes, rng: Random) -> list[Options]:
         words = [word.text for row in draft.words for word in row]
@@ -81,12 +87,11 @@ def _labels(passes: Passes) -> Tensor:
     return torch.cat([batch["labels"].flatten().long() for batch in passes.batches])
 
 
-def _skill(logits: Tensor, labels: Tensor, counts: Tensor) -> float:
-    """How much of the loss of guessing by the labels' shares the model saves. So a rare class cannot be given up."""
+def _shares(labels: Tensor, counts: Tensor) -> Tensor:
+    """Count `labels` in, and return each one's share of all rows so far."""
     seen = torch.bincount(labels, minlength=len(counts)).to(counts)
     average_over_ranks([seen], mean=False)
-    guessing = -(counts.add_(seen) / counts.sum()).log()[labels].mean()
-    return float((1 - cross_entropy(logits.double(), labels) / guessing).nan_to_num().clamp(min=0))
+    return counts.add_(seen)[labels] / counts.sum()
 
 
 @lru_cache(2)
