@@ -1,10 +1,15 @@
 import json
+import shutil
+from pathlib import Path
 from random import Random
 
 import pytest
+import torch
 from conftest import TINY
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import save_file
+from transformers import AutoModel
 
 import unswap
 from unswap.lexicon.disguises import undisguised
@@ -140,3 +145,17 @@ def test_a_fitted_repair_learns_its_domain_and_holds_its_budget(command, tmp_pat
     assert row["repaired_text"] == "Please inspect the flange on friday night." and row["suspicion"] > 0.9
     assert command("repair", "in.txt", "--repair", "fitted", "--every", 4)[0] == 2
     assert command("repair", "in.txt", "--repair", tmp_path)[0] == 2
+
+
+def test_a_folder_of_format_1_opens(tmp_path, tokenizer):
+    shutil.copy(Path(__file__).with_name("stored") / "unswap_denoiser.json", tmp_path)
+    for part in AutoModel.from_pretrained(TINY), tokenizer:
+        part.save_pretrained(tmp_path)
+    save_file({"weight": torch.zeros(129, 128), "bias": torch.zeros(129)}, tmp_path / "head.safetensors")
+    assert unswap.Denoiser(tmp_path)(["Feed the zorblt today"])[0].text == "Feed the zorblat today"
+
+
+def test_fitting_refuses_another_language(tmp_path):
+    texts = [f"Das ist ein sehr schöner Film, aber leider {number} Minuten zu lang." for number in range(120)]
+    with pytest.raises(unswap.InputError, match="not English"):
+        unswap.fit_repair(texts, tmp_path / "out", model=TINY)
