@@ -1,6 +1,6 @@
 """An unswap model, defended or not, as TextAttack's victim. Run this in TextAttack's environment:
 
-UNSWAP_VICTIM="path/to/unswap victim MODEL --repair mask-defense" textattack attack --model-from-file THIS_FILE ...
+UNSWAP_VICTIM="path/to/unswap victim MODEL --repair auto" textattack attack --model-from-file THIS_FILE ...
 
 The model runs in a process of its own, because TextAttack needs transformers 4 and unswap needs 5.
 """

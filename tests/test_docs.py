@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "benchmarks/README.md", *sorted(ROOT.glob("docs/*.md"))]
 SNIPPETS = {p.name: code for p in PAGES if (code := "\n".join(re.findall(r"```python\n(.*?)```", p.read_text(), re.S)))}
 BLOCKS = "".join(block for page in PAGES for block in re.findall(r"^```\w*\n(.*?)^```", page.read_text(), re.S | re.M))
-COMMANDS = sorted(set(re.findall(r"(?:^|[/ ])unswap ([a-z][^\n|&#>]*)", BLOCKS, re.M)))
+COMMANDS = sorted(set(re.findall(r"(?:^|[/ ])unswap ([a-z][^\n|&#>\"]*)", BLOCKS, re.M)))
 
 
 @pytest.mark.parametrize("page", SNIPPETS)
