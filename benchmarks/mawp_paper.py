@@ -23,6 +23,7 @@ args = arguments(
         "masked_lm": BERT,
         "encoder": MINILM,
         "sets": ["sst2:0:1000", "ag_news:0:1000", "imdb:0:1000"],
+        "ascent": 1.0,
         "epochs": 10,
         "learning_rate": 2e-5,
         "max_length": 256,
@@ -37,6 +38,7 @@ args = arguments(
     methods=["plain", "pgd", "freelb++", "tavat", "infobert", "pgd-awp", "freelb-awp", "mawp"],
     attacks=["textfooler", "bert-attack", "textbugger"],
     threats=["stock", "constrained"],
+    ascent=0.25,  # of each method's own; at full strength the small model learns to ignore SST-2's text
     steps=[3, 5, 10, 15],
     epochs=1,
     learning_rate=5e-4,
@@ -55,7 +57,12 @@ def model_for(name, method, steps=10, epochs=args.epochs, size=None):
     """The paper gives all of its methods the same number of ascent steps."""
     size, chosen = SETS[name][0] if size is None else size, METHODS[method]
     if method not in ("plain", "swaps"):
-        chosen, method = replace(chosen, steps=steps), f"{method}-{steps}"
+        old, scale = chosen.ascent, args.ascent
+        ascent = replace(
+            old, alpha=old.alpha * scale, sigma=old.sigma * scale, radius=old.radius and old.radius * scale
+        )
+        chosen = replace(chosen, steps=steps, ascent=ascent)
+        method = f"{method}-{steps}" + f"-x{scale}" * (scale != 1)
     data = rows(args.data / name / ("sentences.jsonl.gz" if name == "sst2" and not args.full else "train.jsonl.gz"))
     data = random.Random(0).sample(data, size) if size else data
     schedule = {"epochs": epochs, "learning_rate": args.learning_rate, "max_length": args.max_length, "seed": args.seed}
@@ -159,7 +166,7 @@ def figure2():
     found = unswap.loss_landscape(models, args.data / TEST_FILES["sst2"])
     found.plot(HOME / "figure2.png")
     for name, grid in found.losses.items():
-        print(f"Figure 2, {name}: the loss rises by {np.mean(grid) - np.min(grid):.4f} on average")
+        print(f"Figure 2, {name}: mean loss less lowest loss {np.mean(grid) - np.min(grid):.4f}")
 
 
 def figure3():

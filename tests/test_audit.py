@@ -201,3 +201,14 @@ def test_folders_that_are_not_this_run_are_refused(tmp_path):
         audit(attacks="pwws", out=tmp_path)
     with run_folder.claimed(tmp_path / "run", {}), pytest.raises(unswap.InputError, match="Another run"):
         audit(attacks="pwws", out=tmp_path / "run")
+
+
+def test_a_model_that_ignores_its_input_is_flagged():
+    def constant(texts):
+        return [[1.0 + len(text) / 1000, 0.0] for text in texts]
+
+    def fired(model):
+        audit = unswap.audit(model, REVIEWS, attacks="deepwordbug", labels=keywords.labels)
+        return {check["name"] for check in audit.summary["checks"] if check["fired"]}
+
+    assert "one answer" in fired(constant) - fired(keywords)

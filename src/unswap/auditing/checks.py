@@ -31,6 +31,7 @@ def checks(outcomes: Sequence[Outcome], *, random: bool, repair: dict[str, Any] 
     leads = [outcome.margin for outcome in worst if outcome.margin is not None]
     hard = len({outcome.text for outcome in worst}) > 2 and len({round(margin, 6) for margin in leads}) == 1
     untested = sum(outcome.outcome == "untested" for outcome in worst)
+    answers, labels = {outcome.predicted for outcome in worst} - {None}, {outcome.label for outcome in worst}
     found = [
         _check(
             "saturated scores",
@@ -49,6 +50,12 @@ def checks(outcomes: Sequence[Outcome], *, random: bool, repair: dict[str, Any] 
             random,
             f"The same text scored twice gave {'different scores' if random else 'the same scores'}.",
             "Searches averaged draws, and wins were confirmed on fresh ones. An attacker who retries will do better.",
+        ),
+        _check(
+            "one answer",
+            len(answers) == 1 < len(labels) and len(worst) >= 10,
+            f"Of the {len(labels)} labels in the data, the model predicted {len(answers)}.",
+            "A model that ignores its input cannot be attacked, so this accuracy is only that label's share.",
         ),
         _check(
             "untested texts",
