@@ -70,7 +70,7 @@ async def overload(url, process, rate):
 
 
 if __name__ == "__main__":
-    args = arguments(__doc__, model=DISTILBERT, seconds=12, overload=60, repairs=["auto"])
+    args = arguments(__doc__, model=DISTILBERT, seconds=12, overload=60, repairs=["none", "auto"])
     os.environ["MODEL"] = args.model
     texts = [row["text"] for row in rows(args.data / "sst2/sentences.jsonl.gz")]
     stream = itertools.cycle(texts)
@@ -80,7 +80,7 @@ if __name__ == "__main__":
     model.fast_logits(texts[:32])
     for name, logits in ("stock", model.logits), ("lean fp32", model.fast_logits):
         print(f"library, {name}, one batch: {600 / timed(lambda: logits(texts[:600]))[1]:.1f} a second")  # noqa: B023
-    for repair in None, *args.repairs:
+    for repair in (None if name == "none" else name for name in args.repairs):
         print(f"unswap serve, repair {repair}")
         with server("unswap", "serve", args.model, *(["--repair", repair] if repair else [])) as (url, process):
             rates = [asyncio.run(closed_loop(url, clients)) for clients in (1, 32)]

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from unswap.files import replacing
 from unswap.lexicon.words import plain
 
 NEIGHBORS = 50
 FORMAT = 1
+_BLAS = ThreadpoolController().select(internal_api="openblas")
 
 Neighbors = list[tuple[str, float]]
 
@@ -42,7 +44,10 @@ class WordVectors:
         rows, pool = sorted({self.rows[plain(word)] for word in words if word in self}), among or self
         count, found = max(min(NEIGHBORS, len(pool.words) - 1), 0), {}
         for start in range(0, len(rows), 128):
-            for row, cosines in zip(rows[start:], self.vectors[rows[start : start + 128]] @ pool.vectors.T):
+            # OpenBLAS's threads spin for a while after a product, on the cores that the model needs next.
+            with _BLAS.limit(limits=1):
+                products = self.vectors[rows[start : start + 128]] @ pool.vectors.T
+            for row, cosines in zip(rows[start:], products):
                 if self.words[row] in pool.rows:
                     cosines[pool.rows[self.words[row]]] = -np.inf
                 nearest = np.sort(np.argpartition(cosines, -count)[len(cosines) - count :])
