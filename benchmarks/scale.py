@@ -46,7 +46,18 @@ def command(*arguments):
 
 
 def repair(source):
-    return command("repair", table(source), "--masked-lm", TINY, "--method", "mask-defense", "--every", 8, "--out", folder / "out.jsonl")
+    return command(
+        "repair",
+        table(source),
+        "--masked-lm",
+        TINY,
+        "--method",
+        "mask-defense",
+        "--every",
+        8,
+        "--out",
+        folder / "out.jsonl",
+    )
 
 
 print(f"--help: {min(command('--help')[0] for _ in range(5)):.2f} s")
