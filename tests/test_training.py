@@ -53,13 +53,14 @@ def tiny(dropout=0.0):
     }
     rates = {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout}
     model = BertForSequenceClassification(BertConfig(initializer_range=0.3, **shape, **rates))
-    # It must beat guessing, or `swaps` would skip its attacked passes.
-    optimizer = torch.optim.Adam(model.eval().parameters(), 0.01)
+    # It must beat guessing, or `swaps` would skip its attacked passes. In float32, Adam would magnify rounding that
+    # differs with the number of threads.
+    optimizer = torch.optim.Adam(model.double().eval().parameters(), 0.01)
     while (loss := model(**collate(examples(16))).loss) > 0.45:
         loss.backward()
         optimizer.step()
         optimizer.zero_grad()
-    return model.train()
+    return model.float().train()
 
 
 def examples(count):
