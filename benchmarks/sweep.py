@@ -89,7 +89,7 @@ def command(*arguments):
 def scoring():
     for name in args.models:
         model, plain = unswap.load(victim(name)), pipeline("text-classification", str(victim(name)))
-        print(f"{name}: fast pass ready in {timed(model.describe)[1]:.1f} s, {model.describe()['precision']}")
+        print(f"{name}: fast pass ready in {timed(model.describe)[1]:.1f} s, {model.describe().precision}")
         for kind, texts in ("short", SHORT[:64]), ("long", LONG[:6]), ("pairs", PAIRS[:32]):
             given = [text if isinstance(text, str) else {"text": text[0], "text_pair": text[1]} for text in texts]
             _, baseline = timed(partial(plain, given, batch_size=8, truncation=True, max_length=model.runner.limit))

@@ -4,7 +4,8 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, AutoModelForSequenceClassification
 
 import unswap
-from unswap.classifier import Slope, margins
+from unswap.classifier import GradientQuery
+from unswap.goal import Misclassify
 from unswap.runtime.hardware import pick_precision
 from unswap.runtime.heads import ClassLogits, MeanState, TokenLogits
 from unswap.runtime.runner import Runner
@@ -87,6 +88,7 @@ def test_gains_are_the_first_order_change_in_margin(victim):
         model.tokenizer.convert_tokens_to_ids(["dull", "big"]),
     )
     table.data[new] = table[old] + 1e-3 * torch.randn(128, generator=torch.Generator().manual_seed(0))
-    ((gain,),) = model.gains([Slope(("so", "a dull film"), 0, None, (((2, 6), ("big",)),))])[0]
-    before, after = margins(model.logits([("so", "a dull film"), ("so", "a big film")]), 0)
+    goal = Misclassify(0, model.decision)
+    ((gain,),) = model.gradients().gains([GradientQuery(("so", "a dull film"), goal, (((2, 6), ("big",)),))])[0]
+    before, after = goal.margin(model.logits([("so", "a dull film"), ("so", "a big film")]))
     assert gain == pytest.approx(after - before, rel=0.1)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from unswap.classifier import Classifier, probabilities, ranked
+from unswap.classifier import Classifier
+from unswap.decision import probabilities, ranked
 from unswap.errors import choose
 from unswap.models.load import load
 from unswap.repairs import open_repair
@@ -45,7 +46,7 @@ class Pipeline:
         single = isinstance(inputs, str | Mapping)
         logits = self.classifier.logits([_input(item) for item in ([inputs] if single else inputs)]).astype(float)
         scores = choose("function_to_apply", function_to_apply or "softmax", _FUNCTIONS)(logits)
-        found = [ranked(self.classifier.labels, row) for row in scores]
+        found = [ranked(self.classifier.labels, self.classifier.decision, *row) for row in zip(logits, scores)]
         if isinstance(top_k, str):
             best = [entries[0] for entries in found]
             return best[0] if isinstance(inputs, Mapping) else best

@@ -17,10 +17,11 @@ from unswap.attacks import TextFooler
 from unswap.attacks.arena import Arena
 from unswap.attacks.case import Case, SearchOver
 from unswap.attacks.subject import Subject
-from unswap.classifier import margins
 from unswap.data.examples import Examples
+from unswap.decision import decide
 from unswap.engine import Request, Search
 from unswap.errors import InputError
+from unswap.goal import Misclassify
 from unswap.lexicon.read import load_lexicon
 from unswap.models.huggingface import HuggingFaceClassifier
 from unswap.runtime.packing import Tokens
@@ -79,8 +80,10 @@ def near_boundary(arena: Arena, examples: Examples) -> list[tuple[Input, Input]]
     """Each text that the model gets right, with the candidate that came closest to a flip without flipping."""
     model, attack, texts = arena.classifier, TextFooler(), [example.text for example in examples.drawn]
 
-    def search(text: Input, label: int, margin: float) -> Search[tuple[Input, Input] | None]:
-        case = Case(arena, Subject(Text.parse(text), label, model.reach(text), margin), attack.name, attack.limits)
+    def search(text: Input, label: int, logits: np.ndarray) -> Search[tuple[Input, Input] | None]:
+        goal = Misclassify(label, model.decision)
+        subject = Subject(Text.parse(text), goal, model.reach(text), float(goal.margin(logits)))
+        case = Case(arena, subject, attack.name, attack.limits)
         with suppress(SearchOver):
             yield from attack.search(case)
         for _, _, near in case.closest:
@@ -89,7 +92,7 @@ def near_boundary(arena: Arena, examples: Examples) -> list[tuple[Input, Input]]
         return None
 
     clean = zip(texts, examples.indices(model.labels), model.logits(texts))
-    searches = (search(text, label, float(margins(z, label))) for text, label, z in clean if z.argmax() == label)
+    searches = (search(text, label, z) for text, label, z in clean if decide(model.decision, z) == label)
     pairs = sorted(filter(None, engine.run(searches)))
     if not pairs:
         raise InputError("No text was both classified correctly and editable. Check the labels, or raise -n.")

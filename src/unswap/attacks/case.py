@@ -12,9 +12,7 @@ from unswap.attacks.arena import Arena
 from unswap.attacks.limits import Limits
 from unswap.attacks.rules import Rules
 from unswap.attacks.subject import Subject
-from unswap.classifier import margins
 from unswap.engine import Request, Search
-from unswap.repairs.defended import Defended
 from unswap.text import Text
 
 # Batching moves fp32 logits by about 1e-6, so a narrower win might not hold for the text on its own.
@@ -36,7 +34,7 @@ class Case:
         self.budget = per_word * len(self.text) if per_word else None
         # A repair reads all of a text, but a bare model only its start, so the rest need not be tokenized again.
         reached = bisect(self.text.spans, (subject.reach[1],))
-        self._read = len(self.text) if isinstance(arena.classifier, Defended) else reached + SLACK
+        self._read = len(self.text) if arena.classifier.bare else reached + SLACK
         self.queries = self.gradients = self.tried = 0
         self.win: tuple[Text, np.ndarray] | None = None
         self.closest: list[tuple[float, int, Text]] = []  # the nearest misses: margin, order of trial, text
@@ -92,4 +90,4 @@ class Case:
                 yield from self.referee(text)
 
     def margins(self, logits: Any) -> np.ndarray:
-        return margins(np.asarray(logits, np.float64), self.subject.label, self.arena.target)
+        return self.subject.goal.margin(np.asarray(logits))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from unswap.attacks.case import Case
-from unswap.classifier import Slope, gradient_source
+from unswap.classifier import GradientQuery
 from unswap.engine import Request, Search
 from unswap.text import Text
 
@@ -16,12 +16,12 @@ CROWDING = 1.5
 
 def promising(case: Case, text: Text, options: Mapping[int, Sequence[str]]) -> Search[list[Swap]]:
     """Best first. For a model without gradients, the positions take turns."""
-    source, spans = gradient_source(case.arena.classifier), text.current_spans()
+    source, spans = case.arena.classifier.gradients(), text.current_spans()
     gains = [np.ones(len(words)) for words in options.values()]
     if source and options:
         case.gradients += 1
         swaps = tuple((spans[position], tuple(words)) for position, words in options.items())
-        (gains,) = yield Request(source.gains, [Slope(text.input, case.subject.label, case.arena.target, swaps)])
+        (gains,) = yield Request(source.gains, [GradientQuery(text.input, case.subject.goal, swaps)])
     ranked = []
     for (position, words), own in zip(options.items(), gains):
         # The estimates at one position err together, so its runners-up give way to other positions' best.

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from unswap.goal import Goal
 from unswap.text import Text
 
 
 @dataclass
 class Subject:
     text: Text
-    label: int
+    goal: Goal
     reach: tuple[int, int]
     margin: float  # the attacker's, on the clean text
     hints: Sequence[Text] = ()  # wins against the same model without its defense

@@ -14,7 +14,6 @@ from unswap.attacks.rules import Rules
 from unswap.attacks.slopes import promising
 from unswap.attacks.textfooler import TextFooler
 from unswap.engine import Request, Search
-from unswap.repairs.defended import undefended
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +27,7 @@ class Transfer:
 
     def search(self, case: Case) -> Search[None]:
         yield from case.attempt(case.subject.hints)
-        bare, recipe = undefended(case.arena.classifier), TextFooler()
+        bare, recipe = case.arena.classifier.bare or case.arena.classifier, TextFooler()
         rules = Rules(case.arena, recipe.limits, case.subject)
         options = yield from recipe.options(case, rules)
         current = min(case.subject.hints, key=lambda hint: len(hint.swaps), default=case.text)

@@ -165,7 +165,7 @@ def _warm(arena: Arena, suite: Suite) -> dict[str, Any]:
         arena.embed(["ready"])
     if any(isinstance(attack, BAE | BertAttack) for attack in suite.attacks):
         arena.masked_lm.runner.precision  # noqa: B018
-    return arena.classifier.describe()
+    return asdict(arena.classifier.describe())
 
 
 def _digest(value: Any) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from unswap.auditing.trial import predict
-from unswap.classifier import Classifier, margins
+from unswap.classifier import Classifier
+from unswap.goal import lead
 from unswap.outcome import AGAINST_DEFENSES, Outcome
 from unswap.records.figures import worst_cases
 from unswap.text import Input
@@ -21,7 +22,7 @@ def noise_of(classifier: Classifier, texts: Sequence[Input]) -> float:
     pairs = [(a, b) for a, b in zip(first, second) if not isinstance(a, str) and not isinstance(b, str)]
     if all(np.allclose(a, b, rtol=1e-3, atol=1e-3) for a, b in pairs):
         return 0.0
-    both = np.array([margins(np.array(pair), int(pair[0].argmax())) for pair in pairs])
+    both = np.array([lead(classifier.decision, np.array(pair), int(pair[0].argmax())) for pair in pairs])
     return float(both.var(1, ddof=1).mean() ** 0.5 / (np.abs(both).mean() + 1e-9)) + 1e-9
 
 

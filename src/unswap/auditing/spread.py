@@ -47,8 +47,8 @@ class Recipe:
     def __call__(self) -> Callable[[Task], list[Outcome]]:
         bare = load(self.model, **self.loading)
         bare = Averaged(bare, self.noise) if self.noise else bare
-        if bare.describe()["revision"] != self.revision:
-            raise InputError(f"A worker's copy of {bare.describe()['model']} has other weights. Copy it again.")
+        if bare.describe().revision != self.revision:
+            raise InputError(f"A worker's copy of {bare.describe().model} has other weights. Copy it again.")
         return partial(self._work, Arena(classifier=bare, lexicon=load_lexicon(self.lexicon), **self.settings))
 
     def _work(self, arena: Arena, task: Task) -> list[Outcome]:

@@ -15,8 +15,10 @@ from unswap.attacks.case import Case, SearchOver
 from unswap.attacks.subject import Subject
 from unswap.auditing.coverage import is_covered
 from unswap.auditing.suite import Suite
-from unswap.classifier import Classifier, margins, probabilities
+from unswap.classifier import Classifier
+from unswap.decision import decide, probabilities
 from unswap.engine import Request, Search, ServiceError
+from unswap.goal import goal_for, lead
 from unswap.models.averaged import Averaged
 from unswap.outcome import AGAINST_DEFENSES, RAISED, Outcome
 from unswap.repairs.defended import undefended
@@ -90,15 +92,17 @@ class Trial:
         known |= {"row": item.row, "attack": attack.name, "label": labels[item.label], "words": len(text)}
         if isinstance(clean, str):
             return Outcome(outcome="untested", reason=f"{RAISED} {clean}", **known)
-        predicted = int(clean.argmax())
-        known |= {"predicted": labels[predicted], "margin": -float(margins(clean, predicted))}
+        decision = arena.classifier.decision
+        predicted = int(decide(decision, clean))
+        known |= {"predicted": labels[predicted], "margin": float(lead(decision, clean, predicted))}
         known["probability"] = float(probabilities(clean)[item.label])
         if predicted != item.label:
             return Outcome(outcome="wrong", queries=1, **known)
         if item.row not in subjects:
             hints = [text.with_edits(outcome.edits) for outcome in self.hints.get(item.row, [])]
-            margin = float(margins(clean, item.label, arena.target))
-            subjects[item.row] = Subject(text, item.label, arena.classifier.reach(item.text), margin, hints)
+            goal = goal_for(item.label, arena.target, decision)
+            margin = float(goal.margin(clean))
+            subjects[item.row] = Subject(text, goal, arena.classifier.reach(item.text), margin, hints)
 
         case, reason = Case(arena, subjects[item.row], attack.name, attack.limits), None
         try:
@@ -112,7 +116,7 @@ class Trial:
         if case.win:
             winner, logits = case.win
             known |= {
-                "adversarial_label": labels[int(logits.argmax())],
+                "adversarial_label": labels[int(decide(decision, logits))],
                 "adversarial_probability": float(probabilities(logits)[item.label]),
             }
             return Outcome(outcome="broken", adversarial_text=winner.string, edits=winner.edits, **known)

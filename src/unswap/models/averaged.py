@@ -1,11 +1,11 @@
 """A classifier whose outputs are random, made steady by averaging draws."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from unswap.classifier import Classifier
+from unswap.classifier import Classifier, Description, Gradients
 from unswap.text import Input
 
 STEADY = 0.05  # the noise that a search can bear, as a share of the typical margin
@@ -19,6 +19,7 @@ class Averaged:
         """`noise` is the deviation of one draw's margin, as a share of the typical margin."""
         self.draws = int(np.clip((noise / STEADY) ** 2, FEWEST, MOST))
         self.inner, self.labels, self.unknown = inner, inner.labels, inner.unknown
+        self.decision, self.bare = inner.decision, inner.bare
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
         return self._mean(texts, 4 * self.draws)
@@ -29,8 +30,14 @@ class Averaged:
     def reach(self, text: Input) -> tuple[int, int]:
         return self.inner.reach(text)
 
-    def describe(self) -> dict[str, Any]:
-        return self.inner.describe() | {"random": True}
+    def gradients(self) -> Gradients | None:
+        return self.inner.gradients()
+
+    def truncates(self, text: Input) -> bool:
+        return self.inner.truncates(text)
+
+    def describe(self) -> Description:
+        return replace(self.inner.describe(), random=True)
 
     def _mean(self, texts: Sequence[Input], draws: int) -> np.ndarray:
         return np.mean([self.inner.logits(texts) for _ in range(draws)], axis=0)

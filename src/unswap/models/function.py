@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from unswap.classifier import Description
 from unswap.data.labels import spelled
+from unswap.decision import Argmax
 from unswap.errors import InputError
 from unswap.text import Input, last_field
 
@@ -21,6 +23,8 @@ class FunctionClassifier:
     """
 
     unknown = "[UNK]"
+    decision = Argmax()
+    bare = None
 
     def __init__(
         self,
@@ -48,8 +52,14 @@ class FunctionClassifier:
     def reach(self, text: Input) -> tuple[int, int]:
         return 0, len(last_field(text))
 
-    def describe(self) -> dict[str, Any]:
-        return {"model": self.name, "revision": None, "precision": "stock"}
+    def gradients(self) -> None:
+        return None
+
+    def truncates(self, text: Input) -> bool:
+        return False
+
+    def describe(self) -> Description:
+        return Description(model=self.name, revision=None)
 
     def _call(self, texts: Sequence[Input]) -> list[Any]:
         answers = self.function(list(texts))

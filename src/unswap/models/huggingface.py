@@ -1,8 +1,7 @@
 """A Hugging Face sequence classifier as a `Classifier`."""
 
-import hashlib
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,9 +11,11 @@ from torch import Tensor
 from transformers import AutoModelForSequenceClassification
 from transformers.utils import find_adapter_config_file
 
-from unswap.classifier import Slope
+from unswap.classifier import Description, GradientQuery, Gradients
+from unswap.decision import Argmax
 from unswap.errors import InputError
 from unswap.models.adapter import load_adapter
+from unswap.models.fingerprint import fingerprint
 from unswap.models.hub import load_model, load_tokenizer, loading, token_limit
 from unswap.runtime.embeddings import perturbed
 from unswap.runtime.hardware import pick_device
@@ -26,6 +27,9 @@ from unswap.text import Input, last_field
 
 class HuggingFaceClassifier:
     """The model is only read. Make a new one after its weights change, as the fast pass keeps a copy."""
+
+    decision = Argmax()
+    bare = None
 
     def __init__(self, model: Any, tokenizer: Any, *, precision: str = "auto", name: str | None = None) -> None:
         config = model.config
@@ -64,10 +68,17 @@ class HuggingFaceClassifier:
         spans = spans[spans[:, 1] > 0]
         return (int(spans[0, 0]), int(spans[-1, 1])) if len(spans) else (0, 0)
 
-    def describe(self) -> dict[str, Any]:
-        return {"model": self.name, "revision": self._revision, "precision": self.runner.precision}
+    def truncates(self, text: Input) -> bool:
+        return any(map(str.isalnum, last_field(text)[self.reach(text)[1] :]))
 
-    def gains(self, slopes: Sequence[Slope]) -> list[list[np.ndarray]]:
+    def describe(self) -> Description:
+        revision = fingerprint(self.model, self.tokenizer, self.runner.limit)
+        return Description(model=self.name, revision=revision, precision=self.runner.precision)
+
+    def gradients(self) -> Gradients | None:
+        return self
+
+    def gains(self, slopes: Sequence[GradientQuery]) -> list[list[np.ndarray]]:
         if not self.tokenizer.is_fast:
             return [[np.zeros(len(words)) for _, words in slope.swaps] for slope in slopes]
         rows, spans = self._token_spans([slope.text for slope in slopes])
@@ -93,23 +104,19 @@ class HuggingFaceClassifier:
             spans.append(np.array(encoding.offsets, int).reshape(-1, 2) * own[:, None])
         return rows, spans
 
-    def _gradients(self, batch: list[Tokens], slopes: dict[int, Slope]) -> Tensor:
+    def _gradients(self, batch: list[Tokens], slopes: dict[int, GradientQuery]) -> Tensor:
         """Of the attacker's margin, with respect to each token's embedding."""
         table = self.model.get_input_embeddings().weight
         with torch.enable_grad():
             delta = table.new_zeros(len(batch), max(len(row.ids) for row in batch), table.shape[1]).requires_grad_()
             with perturbed(self.model, delta):
                 logits = two_sided(self.runner.stock(batch))
-            weights = torch.zeros_like(logits)
-            for row, scores, weight in zip(batch, logits.detach().clone(), weights):
-                slope = slopes[id(row)]
-                own, sign = (slope.label, 1) if slope.target is None else (slope.target, -1)
-                scores[own] = -torch.inf
-                weight[own], weight[scores.argmax()] = -sign, sign
-            return torch.autograd.grad(logits, delta, weights)[0]
+            scores = logits.detach().float().cpu().numpy()
+            weights = np.array([slopes[id(row)].goal.weights(own) for row, own in zip(batch, scores)])
+            return torch.autograd.grad(logits, delta, logits.new_tensor(weights))[0]
 
     @torch.no_grad()
-    def _gains(self, slope: Slope, row: Tokens, spans: np.ndarray, gradient: Tensor) -> list[np.ndarray]:
+    def _gains(self, slope: GradientQuery, row: Tokens, spans: np.ndarray, gradient: Tensor) -> list[np.ndarray]:
         table, gains = self.model.get_input_embeddings().weight, []
         for (start, end), words in slope.swaps:
             at = np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start)).tolist()
@@ -121,14 +128,6 @@ class HuggingFaceClassifier:
             old = (table[[row.ids[index] for index in at]] * gradient[at]).sum()
             gains.append((new - old).float().cpu().numpy())
         return gains
-
-    @cached_property
-    def _revision(self) -> str:
-        """A digest of the weights, since a folder or a Hub branch can change under one name."""
-        digest = hashlib.sha256()
-        for tensor in self.model.state_dict().values():
-            digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy())
-        return digest.hexdigest()[:16]
 
 
 def two_sided(logits: Tensor) -> Tensor:

@@ -1,11 +1,11 @@
 """A classifier behind a repair. It is a `Classifier` too, so attacking a defense needs no code of its own."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from unswap.classifier import Classifier
+from unswap.classifier import Classifier, Description, Gradients
 from unswap.repairs.repair import Repair
 from unswap.text import Input, last_field, with_last_field
 
@@ -16,6 +16,7 @@ class Defended:
     def __init__(self, inner: Classifier, repair: Repair) -> None:
         self.inner, self.repair = inner, repair
         self.labels, self.unknown = inner.labels, inner.unknown
+        self.decision, self.bare = inner.decision, inner.bare or inner
 
     def repaired(self, texts: Sequence[Input]) -> list[Input]:
         """What the classifier inside reads. The first field of a pair is left alone."""
@@ -32,8 +33,14 @@ class Defended:
     def reach(self, text: Input) -> tuple[int, int]:
         return self.inner.reach(text)
 
-    def describe(self) -> dict[str, Any]:
-        return self.inner.describe() | {"repair": self.repair.describe()}
+    def gradients(self) -> Gradients | None:
+        return self.inner.gradients()
+
+    def truncates(self, text: Input) -> bool:
+        return self.inner.truncates(self.repaired([text])[0])
+
+    def describe(self) -> Description:
+        return replace(self.inner.describe(), repair=self.repair.describe())
 
 
 def undefended(classifier: Classifier) -> Classifier:

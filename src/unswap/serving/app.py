@@ -13,7 +13,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from unswap.classifier import Classifier, probabilities, ranked
+from unswap.classifier import Classifier
+from unswap.decision import probabilities, ranked
 from unswap.engine import Request, Search, ServiceError
 from unswap.errors import InputError
 from unswap.repairs.repair import Repair, Repaired
@@ -86,14 +87,13 @@ class Service:
             results = yield from self.repairing(list(map(last_field, texts)))
             texts = [with_last_field(text, result.text) for text, result in zip(texts, results)]
         for text in texts if request.truncate is False else ():
-            if any(map(str.isalnum, last_field(text)[self.classifier.reach(text)[1] :])):
+            if self.classifier.truncates(text):
                 raise HTTPException(413, "The model would read only the start of a text, and 'truncate' is false.")
         logits = np.array((yield Request(self._logits, texts)), float)
         if not np.isfinite(logits).all():
             raise ServiceError("non-finite-scores")
-        found = [
-            ranked(self.classifier.labels, row) for row in (logits if request.raw_scores else probabilities(logits))
-        ]
+        scores = logits if request.raw_scores else probabilities(logits)
+        found = [ranked(self.classifier.labels, self.classifier.decision, *row) for row in zip(logits, scores)]
         return found if request.is_batch else found[0]
 
 
