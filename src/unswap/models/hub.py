@@ -16,7 +16,10 @@ NEW_HEAD = ("classifier", "pooler", "score", "head")  # parts of the names of we
 def load_model(kind: Any, name: str, *, may_lack: tuple[str, ...] = (), **options: Any) -> Any:
     """A weight that the checkpoint lacks would be random, so it is an error unless its name holds one of `may_lack`."""
     with loading(name):
-        model, report = kind.from_pretrained(name, trust_remote_code=False, output_loading_info=True, **options)
+        # With use_kernels, transformers fetches code from the Hub once the model is on a GPU.
+        model, report = kind.from_pretrained(
+            name, trust_remote_code=False, use_kernels=False, output_loading_info=True, **options
+        )
     missing = sorted(key for key in report["missing_keys"] if not any(part in key for part in may_lack))
     if missing:
         raise InputError(

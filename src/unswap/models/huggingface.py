@@ -31,7 +31,16 @@ class HuggingFaceClassifier:
     decision = Argmax()
     bare = None
 
-    def __init__(self, model: Any, tokenizer: Any, *, precision: str = "auto", name: str | None = None) -> None:
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any,
+        *,
+        precision: str = "auto",
+        name: str | None = None,
+        max_length: int | None = None,
+        labels: Sequence[Any] | None = None,
+    ) -> None:
         config = model.config
         if config.problem_type == "multi_label_classification" and config.num_labels > 1:
             raise InputError("This is a multi-label model. unswap needs one that picks one class for each text.")
@@ -39,8 +48,14 @@ class HuggingFaceClassifier:
         self.labels = [str(config.id2label[index]) for index in range(config.num_labels)]
         if config.num_labels == 1:
             self.labels = ["0", "1"] if self.labels == ["LABEL_0"] else [f"not {self.labels[0]}", self.labels[0]]
+        if labels is not None:
+            if len(labels) != len(self.labels):
+                raise InputError(
+                    f"--labels (labels=) has {len(labels)} names, and the model has {len(self.labels)} outputs."
+                )
+            self.labels = list(map(str, labels))
         self.unknown = tokenizer.unk_token or "[UNK]"
-        self.runner = Runner(model, tokenizer, ClassLogits(), precision, token_limit(model, tokenizer))
+        self.runner = Runner(model, tokenizer, ClassLogits(), precision, max_length or token_limit(model, tokenizer))
         self._pieces = lru_cache(1 << 16)(lambda word: tokenizer(" " + word, add_special_tokens=False)["input_ids"])
 
     @classmethod
@@ -54,6 +69,17 @@ class HuggingFaceClassifier:
         else:
             model, tokenizer = load_model(AutoModelForSequenceClassification, name), load_tokenizer(name)
         return cls(model.to(where), tokenizer, precision=precision, name=name)
+
+    def with_options(self, precision: str | None = None, labels: Sequence[Any] | None = None) -> Self:
+        """A copy that shares the weights. An option that is None stays as it is."""
+        return type(self)(
+            self.model,
+            self.tokenizer,
+            precision=precision or self.runner.wanted,
+            name=self.name,
+            max_length=self.runner.limit,
+            labels=self.labels if labels is None else labels,
+        )
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
         return self._logits(texts, fast=False)
@@ -69,7 +95,8 @@ class HuggingFaceClassifier:
         return (int(spans[0, 0]), int(spans[-1, 1])) if len(spans) else (0, 0)
 
     def truncates(self, text: Input) -> bool:
-        return any(map(str.isalnum, last_field(text)[self.reach(text)[1] :]))
+        encoded = self.tokenizer([text], truncation=True, max_length=self.runner.limit + 1)
+        return len(encoded["input_ids"][0]) > self.runner.limit
 
     def describe(self) -> Description:
         revision = fingerprint(self.model, self.tokenizer, self.runner.limit)
