@@ -3,16 +3,18 @@ import shutil
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import pytest
 import torch
 from conftest import TINY
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import save_file
-from transformers import AutoModel
+from transformers import AutoModel, AutoModelForMaskedLM
 
 import unswap
 from unswap.lexicon.disguises import undisguised
+from unswap.lexicon.lexicon import WordVectors
 from unswap.lexicon.typos import HOMOGLYPHS
 from unswap.lexicon.words import is_negation, is_number
 from unswap.models.masked_lm import masked_lm
@@ -147,12 +149,66 @@ def test_a_fitted_repair_learns_its_domain_and_holds_its_budget(command, tmp_pat
     assert command("repair", "in.txt", "--repair", tmp_path)[0] == 2
 
 
-def test_a_folder_of_format_1_opens(tmp_path, tokenizer):
-    shutil.copy(Path(__file__).with_name("stored") / "unswap_denoiser.json", tmp_path)
+@pytest.fixture
+def stored(tmp_path, tokenizer):
+    """A fitted folder of format 1, whose network changes nothing in the channel's log-odds."""
+    folder = tmp_path / "stored"
     for part in AutoModel.from_pretrained(TINY), tokenizer:
-        part.save_pretrained(tmp_path)
-    save_file({"weight": torch.zeros(129, 128), "bias": torch.zeros(129)}, tmp_path / "head.safetensors")
-    assert unswap.Denoiser(tmp_path)(["Feed the zorblt today"])[0].text == "Feed the zorblat today"
+        part.save_pretrained(folder)
+    shutil.copy(Path(__file__).with_name("stored") / "unswap_denoiser.json", folder)
+    save_file({"weight": torch.zeros(129, 128), "bias": torch.zeros(129)}, folder / "head.safetensors")
+    return folder
+
+
+def test_a_folder_of_format_1_opens(stored):
+    assert unswap.Denoiser(stored)(["Feed the zorblt today"])[0].text == "Feed the zorblat today"
+
+
+def test_a_last_row_that_fills_its_block_is_repaired(command, stored, tmp_path):
+    text = "It is what it is. " * 900 + "Feed the zorblat today"
+    (tmp_path / "in.jsonl").write_text(json.dumps({"text": text}))
+    code, out, _ = command("repair", "in.jsonl", "--repair", stored)
+    assert code == 0 and json.loads(out)["repaired_text"] == text
+
+
+def test_no_texts_give_no_results(stored):
+    for repair in unswap.Denoiser(stored), unswap.AutoRepair(model=TINY), unswap.MaskDefense(model=TINY):
+        assert repair([]) == []
+
+
+def test_a_fitted_repairs_revision_follows_every_file(stored):
+    def revision():
+        return unswap.Denoiser(stored).describe()["revision"]
+
+    first = revision()
+    assert revision() == first
+    loaded = unswap.Denoiser(stored)
+    loaded(["Feed the zorblt today"])
+
+    encoder = AutoModel.from_pretrained(stored)
+    encoder.embeddings.LayerNorm.bias.data += 0.1
+    encoder.save_pretrained(stored)
+    second = revision()
+    record = stored / "unswap_denoiser.json"
+    record.write_text(record.read_text().replace("zorblat", "zorblot"))
+    assert len({first, second, revision()}) == 3
+    assert loaded.describe()["revision"] == first
+
+
+@pytest.mark.parametrize("name", REPAIRS)
+def test_a_revision_follows_the_weights_and_the_vectors(name, tmp_path, tokenizer):
+    def revision(folder, vectors):
+        lexicon = WordVectors("mine", ["good", "fine"], np.array(vectors))
+        return REPAIRS[name](model=str(tmp_path / folder), lexicon=lexicon).describe()["revision"]
+
+    model = AutoModelForMaskedLM.from_pretrained(TINY)
+    for folder, shift in ("first", 0), ("copy", 0), ("changed", 0.1):
+        model.bert.embeddings.LayerNorm.bias.data += shift
+        model.save_pretrained(tmp_path / folder)
+        tokenizer.save_pretrained(tmp_path / folder)
+    near, far = [[1, 0], [1, 1]], [[1, 0], [0, 1]]
+    assert revision("first", near) == revision("copy", near)
+    assert len({revision("first", near), revision("changed", near), revision("first", far)}) == 3
 
 
 def test_fitting_refuses_another_language(tmp_path):

@@ -31,7 +31,8 @@ def repaired_rows(table: Table, repair: Callable[[Iterable[Any]], Iterable[list[
             if size >= BLOCK:
                 yield block
                 block, size = [], 0
-        yield block
+        if block:
+            yield block
 
     for results in repair(blocks()):
         yield from ({**waiting.popleft(), **result.to_json()} for result in results)

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 from transformers import AutoModelForMaskedLM
 
+from unswap.models.fingerprint import fingerprint
 from unswap.models.hub import load_model, load_tokenizer
 from unswap.models.passages import Hide, Reader, Span
 from unswap.runtime.hardware import pick_device
@@ -74,6 +75,10 @@ class MaskedLM:
                 scores = scores.reshape(own.shape)
                 guesses[index].append(Guess(float(-scores[:, 0].mean()), own[:, 1:], scores[:, 1:]))
         return guesses
+
+    @cached_property
+    def fingerprint(self) -> str | None:
+        return fingerprint(self.runner.model, self.tokenizer)
 
     def join(self, tokens: Sequence[int]) -> str:
         return self.tokenizer.convert_tokens_to_string(self.tokenizer.convert_ids_to_tokens(list(tokens))).strip()

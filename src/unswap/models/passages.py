@@ -60,6 +60,8 @@ class Reader:
         self.tokens = lru_cache(1 << 17)(self._tokens)
 
     def pieces(self, texts: Sequence[str]) -> list[Pieces]:
+        if not texts:  # a tokenizer refuses an empty batch
+            return []
         # "[MASK]" in a user's text is text, not a mask.
         encoded = self.tokenizer(
             list(map(encodable, texts)), add_special_tokens=False, split_special_tokens=True, verbose=False

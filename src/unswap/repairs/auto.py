@@ -17,6 +17,7 @@ from unswap.repairs.channel import fitted_channel
 from unswap.repairs.origins import Origins, Sources
 from unswap.repairs.reading import Reading, read
 from unswap.repairs.repair import Portable, Repaired
+from unswap.repairs.revision import revision
 from unswap.repairs.verdict import check_threshold, repaired
 
 SUSPECT = -4.0  # the log-odds, without context, above which a word is worth a mask
@@ -56,6 +57,7 @@ class AutoRepair(Portable):
         return {
             "name": "auto",
             **settings,
+            "revision": self._revision,
             "lexicon": self.sources.vectors.name,
             "precision": self._lm.runner.precision,
         }
@@ -96,6 +98,10 @@ class AutoRepair(Portable):
     @cached_property
     def sources(self) -> Sources:
         return Sources(load_vectors(self.lexicon, "The repair"), Usage(), fitted_channel())
+
+    @cached_property
+    def _revision(self) -> str | None:
+        return revision(self._lm.fingerprint, self.sources.vectors, self.sources.channel.to_json())
 
     @cached_property
     def _lm(self) -> MaskedLM:

@@ -1,6 +1,5 @@
 """A repair fitted to one domain by `unswap fit`, and the folder that stores it. It takes one pass for a text."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -22,6 +21,7 @@ from unswap.repairs.judge import Judge
 from unswap.repairs.origins import Sources
 from unswap.repairs.reading import read
 from unswap.repairs.repair import Portable, Repaired
+from unswap.repairs.revision import folder_digest, revision
 from unswap.repairs.verdict import check_threshold, repaired
 from unswap.runtime.hardware import pick_device
 
@@ -70,8 +70,12 @@ class Denoiser(Portable):
         return record
 
     @cached_property
-    def _revision(self) -> str:
-        return hashlib.sha256(Path(self.folder, HEAD).read_bytes()).hexdigest()[:16]
+    def _revision(self) -> str | None:
+        return revision(self._files, self._sources.vectors, self._record)
+
+    @cached_property
+    def _files(self) -> str:
+        return folder_digest(Path(self.folder))
 
     @cached_property
     def _sources(self) -> Sources:
@@ -80,6 +84,7 @@ class Denoiser(Portable):
 
     @cached_property
     def _judge(self) -> Judge:
+        _ = self._files  # taken as the weights are read, since the folder may be fitted again later
         judge = open_judge(str(self.folder), self.precision, self.device)
         try:
             judge.head.load_state_dict(load_file(Path(self.folder, HEAD)))

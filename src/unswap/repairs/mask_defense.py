@@ -21,6 +21,7 @@ from unswap.lexicon.words import plain
 from unswap.models.masked_lm import DEFAULT_MASKED_LM, Guess, MaskedLM, Question, masked_lm
 from unswap.models.passages import Pieces
 from unswap.repairs.repair import Portable, Repaired
+from unswap.repairs.revision import revision
 from unswap.text import Text, match_case
 
 VISITS = 50  # the paper looks at no more than this many positions
@@ -62,6 +63,7 @@ class MaskDefense(Portable):
         return {
             "name": "mask-defense",
             **settings,
+            "revision": self._revision,
             "lexicon": self._vectors.name,
             "precision": self._lm.runner.precision,
         }
@@ -112,6 +114,10 @@ class MaskDefense(Portable):
             if cosine >= mean + self.alpha * deviation:
                 return match_case(candidate, word)
         return None
+
+    @cached_property
+    def _revision(self) -> str | None:
+        return revision(self._lm.fingerprint, self._vectors)
 
     @cached_property
     def _lm(self) -> MaskedLM:
