@@ -147,7 +147,6 @@ def test_python_objects_and_hub_names(monkeypatch, tmp_path):
         ("a.csv", "text,label\nfine,1\noh, no,0\n", "Row 1 has 3 cells"),
         ("a.csv", "subject,note,label\na b,c d,1\ne f,g h,0\n", "--text-column"),
         ("a.csv", "text,class,category\na b,1,x\nc d,0,y\n", "--label-column"),
-        ("a.csv", "text,label\na,0.7\n", "fraction"),
         ("a.csv", "text,label\na,-1\nb,1\n", "--label-map"),
         ("a.jsonl", '{"text": "a", "label": [0, 1]}\n', "several labels"),
         ("a.jsonl", '{"text": "a"}\n{oops\n', "Line 2"),
@@ -187,7 +186,7 @@ def test_unlabelled_rows_are_counted_and_keep_their_numbers():
     for labels in ["x", "y", "z"], ["-1", "0", "1"]:
         with pytest.raises(InputError, match="could be a class"):
             examples.indices(labels)
-    with pytest.raises(InputError, match="no label '2'"):
+    with pytest.raises(InputError, match="'1', '2' do not number"):
         read_examples([("a", 1), ("b", 2)]).indices(["x", "y"])
 
 

@@ -4,17 +4,21 @@ import hashlib
 import heapq
 import json
 import random
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from unswap.data.labels import match_labels, missing_labels, spelled
+from unswap.data.classes import classes_of
+from unswap.data.columns import is_number
+from unswap.data.labels import match_labels, missing_labels, renamings, spelled
 from unswap.data.layout import Layout
 from unswap.data.table import Table, read_table
 from unswap.errors import InputError
 from unswap.text import Input, check_text
+
+MAX_LABELS = 10_000  # when each label gets a sample of its own
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Example:
     row: int
     text: Input
     label: str  # as the file spells it; empty if the file has no labels
+    priority: float = field(default=0.0, compare=False)  # random; a sample holds the rows with the lowest
 
 
 @dataclass
@@ -38,13 +43,28 @@ class Examples:
 
     def indices(self, labels: Sequence[str]) -> list[int]:
         """Each drawn example's label as an index into a model's `labels`."""
-        # Rows that a model has a label for must not be dropped on a guess.
-        classes = {spelled(label).casefold() for label in labels}
-        if "-1" in self.left_out and len(labels) == 3 and set(self.counts) == {"0", "1"}:
-            classes.add("-1")
-        self._require_meaning(classes)
+        names = {spelled(label).casefold() for label in labels}
+        self._require_meaning(value for value in self.left_out if value.casefold() in names)
+        renamed = renamings(self.label_map)
+        present = {renamed.get(value.casefold(), value).casefold() for value in self.counts}
+        if len(present) < len(labels):  # the rows left out may be the class that is absent
+            self._require_meaning(self._possible_classes())
         matched = match_labels(self.counts, labels, self.label_map, self.table.label_names)
         return [matched[example.label] for example in self.drawn]
+
+    def classes(self) -> list[str]:
+        """The classes, in order, of a new model that is to learn these labels.
+
+        >>> read_examples([("win cash", "spam"), ("see you", "ham")]).classes()
+        ['ham', 'spam']
+        """
+        self._require_meaning(self._possible_classes())
+        if self.table.label_names and not self.label_map:
+            return list(self.table.label_names)
+        classes = classes_of(self.counts, self.label_map)
+        if len(classes) < 2:
+            raise InputError(f"Training needs at least two labels, and {self.table.name} has only {classes}.")
+        return classes
 
     def digest(self) -> str:
         """The same for the same examples, in whichever format they were saved."""
@@ -56,16 +76,25 @@ class Examples:
         labels = "" if self.table.columns.label else ", no labels"
         return f"{self.table.name}: {self.table.columns}{labels}; {len(self.drawn):,} rows used{left_out}"
 
-    def _require_meaning(self, classes: set[str]) -> None:
-        mapped = {spelled(value).casefold() for value in self.label_map}
-        for value in self.left_out:
-            if value.casefold() in classes - mapped:
+    def _possible_classes(self) -> list[str]:
+        """The spellings of "no label" that look like the other labels: -1 among numbers, or NA among words."""
+        if self.table.label_names:  # the data set has listed its classes
+            return []
+        numbers = all(map(is_number, self.counts))
+        return [value for value in self.left_out if value and value[0] != "#" and is_number(value) == numbers]
+
+    def _require_meaning(self, values: Iterable[str]) -> None:
+        """Rows that may be a class must not be dropped on a guess."""
+        mapped = renamings(self.label_map)
+        for value in values:
+            if value.casefold() not in mapped:
                 raise InputError(
-                    f"The label {value} could be a class or mean unlabelled. Say which: "
+                    f"The label {value} could be a class or mean unlabelled. Say which (label_map=): "
                     f"--label-map='{value}=NAME' for a class, or --label-map='{value}=' to leave those rows out."
                 )
 
-    def _scan(self) -> Iterator[Example]:
+    def _scan(self, seed: int, wanted: Callable[[str], bool]) -> Iterator[Example]:
+        draw = random.Random(seed).random
         columns, missing = self.table.columns, missing_labels(self.label_map)
         spell = lru_cache(1024, typed=True)(spelled)  # a million rows hold a handful of labels
         for number, row in enumerate(self.table.rows):
@@ -79,7 +108,8 @@ class Examples:
                 self.counts[label] += 1
             text = columns.input(row)
             check_text(text, f"Row {number}")
-            yield Example(number, text, label)
+            if wanted(label):
+                yield Example(number, text, label, draw())
 
 
 def read_examples(
@@ -89,18 +119,43 @@ def read_examples(
     n: int | None = None,
     seed: int = 0,
     label_map: Mapping[Any, Any] | None = None,
+    per_label: bool = False,
     wanted: Callable[[str], bool] = lambda label: True,
 ) -> Examples:
-    """A seeded sample of `n` labelled rows, or all of them, in the table's order. A larger sample holds a smaller."""
+    """A seeded sample of `n` labelled rows, or all of them, in the table's order. A larger sample holds a smaller.
+
+    `source` and `layout` are as for `read_table`, or `source` is a Table. `label_map` renames the file's labels.
+    With `per_label`, up to `n` rows of each label are kept; the `n` of lowest priority are then the plain sample.
+
+    >>> len(read_examples([("win cash", "spam"), ("see you", "ham")], n=1, per_label=True).drawn)
+    2
+    """
     if n is not None and n < 1:
         raise InputError(f"The sample size must be at least 1, not {n}.")
     examples = Examples(source if isinstance(source, Table) else read_table(source, layout), label_map or {})
-    rows = (example for example in examples._scan() if wanted(example.label))
-    draw = random.Random(seed).random
-    drawn = rows if n is None else heapq.nsmallest(n, rows, key=lambda _: draw())
+    drawn: Iterable[Example] = examples._scan(seed, wanted)
+    if n is not None and per_label:
+        drawn = _lowest_of_each_label(drawn, n)
+    elif n is not None:
+        drawn = heapq.nsmallest(n, drawn, key=lambda example: example.priority)
     examples.drawn = sorted(drawn, key=lambda example: example.row)
     if set(examples.counts) == {"1"}:
-        examples._require_meaning({"-1"})
+        examples._require_meaning(examples._possible_classes())
     if examples.table.columns.label and not examples.counts:
         raise InputError(f"No row of {examples.table.name} has a label. Use --label-column none to go without.")
     return examples
+
+
+def _lowest_of_each_label(examples: Iterable[Example], n: int) -> list[Example]:
+    heaps: dict[str, list[tuple[float, int, Example]]] = defaultdict(list)
+    for example in examples:
+        heap = heaps[example.label]
+        heapq.heappush(heap, (-example.priority, -example.row, example))  # the highest priority is the first to go
+        if len(heap) > n:
+            heapq.heappop(heap)
+        if len(heaps) > MAX_LABELS:
+            raise InputError(
+                f"The label column has over {MAX_LABELS:,} different values, such as {example.label!r:.60}. "
+                "Name the one with the classes with --label-column (label_column=)."
+            )
+    return [example for heap in heaps.values() for _, _, example in heap]

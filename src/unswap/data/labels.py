@@ -7,39 +7,74 @@ from typing import Any
 
 import numpy as np
 
-from unswap.data.columns import as_text
+from unswap.data.columns import as_text, is_number
 from unswap.errors import InputError
 
 _MISSING = {"", "-1", "na", "n/a", "#n/a", "nan", "null"}
 _TRUTH = {"false": "0", "true": "1", "no": "0", "yes": "1"}
+_DECIMAL = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]\d\d)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_LIST_ITEM = r"""(?:[\d.]+|'[^']*'|"[^"]*")"""
+_PRINTED_LIST = re.compile(rf"[\[{{]\s*{_LIST_ITEM}(?:[,\s]+{_LIST_ITEM})+\s*[\]}}]")
+_LONGEST_NUMBER = 100
 
 
 def spelled(value: Any) -> str:
     """One spelling for a label, however it was saved: 1, 1.0, "1,0" and " 1" all give "1". Empty for none."""
-    if isinstance(value, list | tuple | np.ndarray):
+    if hasattr(value, "tolist"):  # from NumPy or PyTorch
+        value = value.tolist()
+    if isinstance(value, list | tuple):
         if len(value) > 1:
-            raise _multi_label(value)
-        value = value[0] if len(value) else None
+            raise _several_labels(value)
+        value = value[0] if value else None
     text = as_text(value).strip()
-    if re.fullmatch(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]\d\d)?", text):
+    if len(text) < _LONGEST_NUMBER and _DECIMAL.fullmatch(text) and not _THOUSANDS.fullmatch(text):
         number = Decimal(text.replace(",", "."))
         if number == int(number):
             return str(int(number))
-        raise InputError(f"The label {text} is a fraction. unswap needs one class for each text; round the labels.")
-    if re.fullmatch(r"[\[({].*[, ].*[\])}]", text):
-        raise _multi_label(text)
     return text
+
+
+def is_fraction(label: str) -> bool:
+    """Whether a spelled label is a number such as 0.7."""
+    return bool(_DECIMAL.fullmatch(label)) and not label.lstrip("-").isdecimal() and not _THOUSANDS.fullmatch(label)
+
+
+def renamings(label_map: Mapping[Any, Any] | None) -> dict[str, str]:
+    """A user's map with both sides spelled, and its keys in lower case."""
+    return {spelled(value).casefold(): spelled(label) for value, label in (label_map or {}).items()}
 
 
 def missing_labels(label_map: Mapping[Any, Any]) -> set[str]:
     """The spellings, in lower case, that mean no label. A map can claim one as a class, or add one as 'skip='."""
-    given = {spelled(value).casefold(): spelled(label) for value, label in label_map.items()}
+    given = renamings(label_map)
     return (_MISSING - given.keys()) | {value for value, label in given.items() if not label} | {""}
 
 
-def index_of(value: Any, labels: Sequence[str]) -> int:
-    """The model's index for one label given by name or number."""
-    return match_labels([spelled(value)], labels)[spelled(value)]
+def index_of(value: Any, labels: Sequence[str], label_map: Mapping[Any, Any] | None = None) -> int:
+    """The model's index for one label: its name, its number, or a file's spelling that `label_map` renames.
+
+    >>> index_of("sad", ["negative", "positive"], {"sad": "negative"})
+    0
+    """
+    label = spelled(value)
+    own = label.casefold()
+    by_name = _by_name(labels)
+    if own in by_name:
+        return by_name[own]
+    by_index = _by_index(labels)
+    renamed = renamings(label_map).get(own)
+    if not renamed:
+        if own not in by_index:
+            raise InputError(f"The model has no label {label!r}; it has {', '.join(labels)}.")
+        return by_index[own]
+    index = index_of(renamed, labels)
+    if by_index.get(own, index) != index:
+        raise InputError(
+            f"The label {label} is {labels[index]!r} in the file and {labels[by_index[own]]!r} in the model. "
+            "Give the one that you mean by its name."
+        )
+    return index
 
 
 def match_labels(
@@ -48,29 +83,34 @@ def match_labels(
     label_map: Mapping[Any, Any] | None = None,
     label_names: Sequence[str] = (),
 ) -> dict[str, int]:
-    """Map each spelled value to the index of one of `labels`."""
-    given = {spelled(old).casefold(): index_of(new, labels) for old, new in (label_map or {}).items() if spelled(new)}
-    rest = [value for value in values if value.casefold() not in given]
-    by_name = {spelled(label).casefold(): index for index, label in enumerate(labels)}
-    if label_names and all(name.casefold() in by_name for name in label_names):
-        by_name |= {str(index): by_name[name.casefold()] for index, name in enumerate(label_names)}
-    by_index = {str(index): index for index in range(len(labels))}
-    if len(labels) == 2:
-        by_index |= {word: by_index[number] for word, number in _TRUTH.items()}
+    """Map each spelled value to the index of one of `labels`. Give all of a file's values at once."""
+    given = {value: index_of(label, labels) for value, label in renamings(label_map).items() if label}
+    by_name = _by_name(labels)
+    by_index = _by_index(labels)
     # A model whose labels are named 1 to 5 must not take some values as names and others as indices.
     numbered = any(name.isdecimal() for name in by_name)
+    names = [spelled(name).casefold() for name in label_names]
+    if names and all(name in by_name | given for name in names):
+        given = {str(number): (by_name | given)[name] for number, name in enumerate(names)} | given
+    rest = [value for value in values if value.casefold() not in given]
     for known in [by_name, by_index] if numbered else [by_index | by_name]:
         if all(value.casefold() in known for value in rest):
-            return {value: (known | given)[value.casefold()] for value in values}
-    unknown = sorted(v for v in rest if v.casefold() not in by_name | by_index) or sorted(rest)
-    if any(all(part.strip() in by_name for part in re.split("[,;|]", value.casefold())) for value in unknown[:50]):
-        several = next((value for value in unknown if re.search("[,;|]", value)), None)
-        if several:
-            raise _multi_label(several)
-    raise InputError(
-        f"The model has no label {', '.join(map(repr, unknown[:5]))}; it has {', '.join(labels)}. "
-        f"Say what each means, as in --label-map '{unknown[0]}={labels[0]}', or pick another --label-column."
-    )
+            matched = {value: (known | given)[value.casefold()] for value in values}
+            _refuse_merged_numbers(matched, [value for value in rest if value.casefold() not in by_name], labels)
+            return matched
+    unknown = [value for value in rest if value.casefold() not in by_name and value.casefold() not in by_index]
+    refuse_several_labels(unknown, by_name)
+    if any(map(is_number, unknown)):  # then the other numbers are not the model's indices either
+        unknown = list({*unknown, *filter(is_number, rest)})
+    raise _unknown_labels(sorted(unknown or rest), labels)
+
+
+def refuse_several_labels(values: Collection[str], classes: Collection[str]) -> None:
+    """Stop at a value such as "[0, 1]", or such as "toxic|rude" if both are among the lower-case `classes`."""
+    for value in values:
+        parts = [part.strip() for part in re.split("[,;|]", value.casefold().strip("[](){}"))]
+        if _PRINTED_LIST.fullmatch(value) or (len(parts) > 1 and all(part in classes for part in parts)):
+            raise _several_labels(value)
 
 
 def check_label_order(
@@ -80,7 +120,8 @@ def check_label_order(
     from scipy.optimize import linear_sum_assignment
     from scipy.special import bdtr
 
-    if len(set(predicted)) == 1 < len(set(truth)):  # a model with one answer fits no order
+    # With one true class, a weak model looks like a swapped one. A model with one answer fits no order.
+    if len(set(truth)) < 2 or len(set(predicted)) < 2:
         return
     confusion = np.zeros((len(labels), len(labels)))
     np.add.at(confusion, (truth, predicted), 1)
@@ -91,9 +132,44 @@ def check_label_order(
         pairs = ",".join(f"{value}={labels[order[index]]}" for value, index in sorted(set(zip(raw, truth))))
         raise InputError(
             f"The model agrees with {now.mean():.0%} of the labels, but with {better.mean():.0%} under "
-            f"--label-map '{pairs}'. Pass that, or a --label-map that confirms the present order."
+            f"--label-map '{pairs}'. Pass that (label_map=), or a map that confirms the present order."
         )
 
 
-def _multi_label(value: Any) -> InputError:
+def _by_name(labels: Sequence[str]) -> dict[str, int]:
+    return {spelled(label).casefold(): index for index, label in enumerate(labels)}
+
+
+def _by_index(labels: Sequence[str]) -> dict[str, int]:
+    by_index = {str(index): index for index in range(len(labels))}
+    if len(labels) == 2:
+        by_index |= {word: by_index[number] for word, number in _TRUTH.items()}
+    return by_index
+
+
+def _refuse_merged_numbers(matched: dict[str, int], indices: Collection[str], labels: Sequence[str]) -> None:
+    """With 0, 2 and 4 in a file and only 4 mapped, the 2 must not join it as the model's third class."""
+    taken = {index: value for value, index in matched.items() if is_number(value) and value not in indices}
+    for value in indices:
+        if is_number(value) and matched[value] in taken:
+            label = labels[matched[value]]
+            raise InputError(
+                f"The labels {value} and {taken[matched[value]]} would both be {label!r}. Say what each of "
+                f"{', '.join(sorted(indices))} means too, as in --label-map '{value}={label}' (label_map=)."
+            )
+
+
+def _unknown_labels(values: Sequence[str], labels: Sequence[str]) -> InputError:
+    shown = values[:10]
+    listed = ", ".join(f"{value!r:.60}" for value in shown) + (" and more" if len(values) > len(shown) else "")
+    pairs = ",".join(f"{value:.60}=NAME" for value in shown)
+    advice = f"Say what each means with --label-map='{pairs}' (label_map=), or pick another --label-column."
+    if any(map(is_fraction, values)):
+        advice += " If a fraction is a score, round it to a class."
+    if all(map(is_number, values)):
+        return InputError(f"The labels {listed} do not number the model's, which are {', '.join(labels)}. {advice}")
+    return InputError(f"The model has no label {listed}; it has {', '.join(labels)}. {advice}")
+
+
+def _several_labels(value: Any) -> InputError:
     return InputError(f"A row has several labels ({value!r:.60}). unswap needs one class for each text.")

@@ -1,0 +1,53 @@
+"""Decide which classes a new model gets from the labels in a file."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from unswap.data.labels import is_fraction, refuse_several_labels, renamings, spelled
+from unswap.errors import InputError
+
+_MOST_FRACTIONAL_CLASSES = 20
+
+
+def classes_of(counts: Counter[str], label_map: Mapping[Any, Any]) -> list[str]:
+    """The names of the classes, in order. `counts` holds the number of rows for each spelled label."""
+    renamed = renamings(label_map)
+    unmapped = [value for value in counts if value.casefold() not in renamed]
+    refuse_several_labels(unmapped, {value.casefold() for value in counts})
+    _refuse_scores(counts, unmapped)
+    _refuse_lone_label(counts, unmapped)
+    numbers = all(value.removeprefix("-").isdecimal() for value in counts)
+    names = {spelled(label): str(label) for label in label_map.values()}  # as the user typed them
+    classes: dict[str, str] = {}
+    for value in sorted(counts, key=int) if numbers else sorted(counts, key=str.casefold):
+        name = names[renamed[value.casefold()]] if value.casefold() in renamed else value
+        classes.setdefault(name.casefold(), name)
+    return list(classes.values())
+
+
+def _refuse_scores(counts: Counter[str], unmapped: list[str]) -> None:
+    """A few codes that recur, such as 1.2 and 2.1, are classes. Other fractions are scores."""
+    fractions = [value for value in unmapped if is_fraction(value)]
+    if not fractions:
+        return
+    shares = all(abs(float(value.replace(",", "."))) < 1 for value in fractions)
+    if shares or len(fractions) > _MOST_FRACTIONAL_CLASSES or counts.total() < 2 * len(counts):
+        raise InputError(
+            f"The label {fractions[0]} is a fraction, and unswap needs one class for each text. Round the labels, "
+            f"or name each one's class, as in --label-map '{fractions[0]}=NAME' (label_map=)."
+        )
+
+
+def _refuse_lone_label(counts: Counter[str], unmapped: list[str]) -> None:
+    """A totals row or a typing mistake would become a class of its own."""
+    lone = [value for value in counts if counts[value] == 1]
+    common = [value.casefold() for value in counts if counts[value] > 1]
+    if len(lone) > 2 or len(common) < 2 or counts.total() < 10 * len(counts):
+        return
+    for value in lone:
+        if value in unmapped and value.casefold() not in common:
+            raise InputError(
+                f"Only one row has the label {value!r}. Leave it out with --label-map='{value}=' (label_map=), "
+                f"or make it a class with --label-map='{value}={value}'."
+            )
