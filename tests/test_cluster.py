@@ -1,22 +1,55 @@
 import json
+import os
 import subprocess
 import sys
 import time
 from dataclasses import replace
 from ipaddress import ip_address
+from pathlib import Path
 
 import psutil
 import pytest
 from conftest import REVIEWS, TINY
+from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import unswap
 from unswap.cli import _with_ray_address
 from unswap.cluster import _shares
 
 
-def start(folder, *arguments):
+@pytest.fixture
+def guarded(tmp_path):
+    """An environment in which no Python process can reach beyond loopback. Attempts are recorded in `tmp_path`."""
+    path = [str(Path(__file__).with_name("loopback_only")), *sys.path]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(path), "LOOPBACK_RECORD": str(tmp_path)}
+
+
+@pytest.fixture
+def helper(tmp_path_factory):
+    """TINY in a folder, as the guard would refuse the calling process its look at the Hub too."""
+    folder = tmp_path_factory.mktemp("helper")
+    for part in AutoModelForMaskedLM, AutoTokenizer:
+        part.from_pretrained(TINY).save_pretrained(folder)
+    return str(folder)
+
+
+def start(folder, environment, *arguments):
     command = [sys.executable, "-m", "unswap", *map(str, arguments), "--ray", "--workers", "2"]
-    return psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    return psutil.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
+
+
+def refused(folder):
+    return (folder / "refused").read_text() if (folder / "refused").exists() else ""
+
+
+def test_the_guard_refuses_and_records(guarded, tmp_path):
+    """It is given the events alone, so that nothing is sent even if it fails."""
+    for event in "'socket.getaddrinfo', 'host.invalid', 80, 0, 0, 0", "'socket.connect', None, ('192.0.2.1', 80)":
+        script = f"import sys; sys.audit({event})"
+        assert (
+            b"not loopback" in subprocess.run([sys.executable, "-c", script], env=guarded, capture_output=True).stderr
+        )
+    assert [line.split()[1] for line in refused(tmp_path).splitlines()] == ["host.invalid", "192.0.2.1"]
 
 
 def comparable(outcomes):
@@ -25,10 +58,10 @@ def comparable(outcomes):
     return sorted((replace(outcome, **blank) for outcome in outcomes), key=lambda o: (o.row, o.attack))
 
 
-def test_an_audit_equals_one_process_even_if_a_worker_is_killed(victim, reviews, tmp_path):
-    options = {"precision": "fp32", "encoder": TINY, "masked_lm": TINY, "repair": "auto", "threat": "stock"}
+def test_an_audit_equals_one_process_even_if_a_worker_is_killed(victim, reviews, helper, guarded, tmp_path):
+    options = {"precision": "fp32", "encoder": helper, "masked_lm": helper, "repair": "auto", "threat": "stock"}
     flags = [part for name, value in options.items() for part in ("--" + name.replace("_", "-"), value)]
-    run = start(tmp_path, "audit", victim, reviews, *flags, "--attack", "deepwordbug,pwws", "--out", "run")
+    run = start(tmp_path, guarded, "audit", victim, reviews, *flags, "--attack", "deepwordbug,pwws", "--out", "run")
     first = tmp_path / "run/bare/outcomes.jsonl"
     while not (first.exists() and first.read_text()):
         assert run.poll() is None
@@ -36,10 +69,13 @@ def test_an_audit_equals_one_process_even_if_a_worker_is_killed(victim, reviews,
     family = run.children(recursive=True)
     actors = [child for child in family if "UnswapWorker" in " ".join(child.cmdline())]
     listening = [c.laddr.ip for child in [run, *family] for c in child.net_connections() if c.status == "LISTEN"]
+    pythons = [process.pid for process in [run, *family] if "python" in Path(process.exe()).name]
     assert len(actors) == 2 and not (tmp_path / "run/summary.json").exists()
     actors[0].kill()
     assert run.wait(300) == 0
     assert listening and all(ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in listening)
+    assert len(pythons) > 3 and all((tmp_path / f"{pid}.guarded").exists() for pid in pythons)
+    assert refused(tmp_path) == ""
 
     spread, alone = (
         unswap.Audit.load(tmp_path / "run"),
@@ -50,15 +86,17 @@ def test_an_audit_equals_one_process_even_if_a_worker_is_killed(victim, reviews,
     assert len((tmp_path / "run/outcomes.jsonl").read_text().splitlines()) == len(alone.outcomes) == 3 * len(REVIEWS)
 
 
-def test_repair_keeps_the_order_of_rows(tmp_path):
+def test_repair_keeps_the_order_of_rows(helper, guarded, tmp_path):
     texts = [f"{number}: " + text.replace("e", "\u0435", number % 3) for number, (text, _) in enumerate(REVIEWS * 40)]
     (tmp_path / "in.txt").write_text("\n".join(texts))
-    run = start(tmp_path, "repair", "in.txt", "--masked-lm", TINY, "--precision", "fp32", "--out", "out.jsonl")
-    assert run.wait(300) == 0
+    run = start(
+        tmp_path, guarded, "repair", "in.txt", "--masked-lm", helper, "--precision", "fp32", "--out", "out.jsonl"
+    )
+    assert run.wait(300) == 0 and refused(tmp_path) == ""
     found = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert [row["column 1"] for row in found] == texts
     assert [row["repaired_text"] for row in found] == list(
-        map(str, unswap.AutoRepair(model=TINY, precision="fp32")(texts))
+        map(str, unswap.AutoRepair(model=helper, precision="fp32")(texts))
     )
 
 

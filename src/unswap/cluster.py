@@ -1,20 +1,15 @@
 """Spread tasks over Ray actors, each with its own copy of the models. Ray does the scheduling and the retries."""
 
-import logging
-import os
-import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from math import ceil
 from typing import Any
-from unittest.mock import patch
 
 from unswap.errors import InputError, RunError
+from unswap.ray_start import connected
 
-LOCAL = "local"
 RESTARTS = 3  # of one actor, so that a task that always kills it ends the job
 WORKER_MEMORY = 2.5e9  # bytes: a BERT-base victim, a masked LM and a sentence encoder
-_TOKEN = secrets.token_hex(32)  # one for the process, as Ray reads it only once
 
 Build = Callable[[], Callable[[Any], Any]]  # runs once in each actor, and returns what does a task
 
@@ -54,17 +49,21 @@ class UnswapWorker:
 
 @contextmanager
 def workers(address: str | None, build: Build, *, count: int | None, device: str | None) -> Iterator[Pool | None]:
-    """`address` is LOCAL for a private Ray on this machine, and None for no pool. A running Ray is used and left up."""
+    """`address` is LOCAL for a private Ray on this machine, and None for no pool.
+
+    A private Ray's workers download nothing, so load the models once before.
+    """
     if count is not None and (count < 1 or not address):
-        raise InputError("--workers must be at least 1, and needs --ray.")
+        raise InputError("--workers (workers=) must be at least 1, and needs --ray (ray=).")
     if not address:
         yield None
         return
     if device not in (None, "auto", "cpu", "cuda"):
         raise InputError(f"Ray gives each worker its own GPU, so the device is cpu or cuda, not {device}.")
     with ExitStack() as stack:
-        ray = _connect(address, stack)
-        count, cores, gpus = _shares([n["Resources"] for n in ray.nodes() if n["Alive"]], count, device != "cpu")
+        ray = stack.enter_context(connected(address))
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        count, cores, gpus = _shares(nodes, count, use_gpus=device != "cpu" and _can_use_gpus())
         kind = ray.remote(num_cpus=cores, num_gpus=gpus, max_restarts=RESTARTS, max_task_retries=RESTARTS)(UnswapWorker)
         actors = [kind.remote(build, max(cores, 1)) for _ in range(count)]
         for actor in actors:
@@ -92,30 +91,11 @@ def _shares(nodes: list[dict[str, float]], count: int | None, use_gpus: bool) ->
     return fitting(cores), cores, 0
 
 
-def _connect(address: str, stack: ExitStack) -> Any:
-    settings = {"RAY_USAGE_STATS_ENABLED": "0"}
-    if address == LOCAL:
-        # Ray runs any code that reaches its ports. The first name is its switch for loopback, on Linux too.
-        settings |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "token"}
-        settings["RAY_AUTH_TOKEN"] = os.environ.get("RAY_AUTH_TOKEN") or _TOKEN
-    stack.enter_context(environment := ExitStack())
-    environment.enter_context(patch.dict(os.environ, settings))
-    try:
-        import ray
-    except ImportError:
-        raise InputError("--ray needs unswap's 'ray' extra.") from None
-    if ray.is_initialized():
-        environment.close()
-        return ray
-    if address == LOCAL and ray.util.get_node_ip_address() not in ("127.0.0.1", "::1"):
-        raise InputError("Ray was imported before unswap could confine it to loopback. Call ray.init() yourself first.")
-    options: dict[str, Any] = {"include_dashboard": False} if address == LOCAL else {}
-    try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
-    except (ConnectionError, ValueError) as error:
-        raise InputError(f"Cannot reach Ray at {address}: {str(error).splitlines()[0]}") from error
-    stack.callback(ray.shutdown)
-    return ray
+def _can_use_gpus() -> bool:
+    """Ray also counts GPUs that this build of torch cannot run on, such as a Mac's."""
+    import torch
+
+    return torch.backends.cuda.is_built()
 
 
 def _checked(result: Callable[[], Any]) -> Any:

@@ -31,6 +31,7 @@ from unswap.models.averaged import Averaged
 from unswap.models.load import load
 from unswap.models.masked_lm import DEFAULT_MASKED_LM
 from unswap.models.similarity import DEFAULT_ENCODER
+from unswap.ray_start import LOCAL
 from unswap.records import run_folder
 from unswap.records.gate import check_comparable
 from unswap.records.result import Audit
@@ -138,7 +139,7 @@ def audit(
     if under and not out:
         out = Path(under, re.sub(r"[^\w.-]", "-", Path(described["model"]).name) + "-" + _digest(settings)[:8])
     recipe = Recipe(model, loading, noise, described["revision"], repair, lexicon, rules)
-    with cluster.workers(cluster.LOCAL if ray is True else ray or None, recipe, count=workers, device=device) as pool:
+    with cluster.workers(LOCAL if ray is True else ray or None, recipe, count=workers, device=device) as pool:
         run = Run(arena, suite, chosen, clean, settings, notes | facts, progress, pool)
         return run.execute(Path(out) if out else None)
 
