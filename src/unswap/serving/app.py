@@ -18,15 +18,15 @@ from unswap.decision import probabilities, ranked
 from unswap.engine import Request, Search, ServiceError
 from unswap.errors import InputError
 from unswap.repairs.repair import Repair, Repaired
-from unswap.serving import shapes
+from unswap.serving import schemas
 from unswap.serving.batcher import Batcher, contained
-from unswap.serving.gate import OVERLOADED, Gate, Metrics
+from unswap.serving.middleware import OVERLOADED, Gate, Metrics
 from unswap.text import MAX_CHARACTERS, Input, encodable, fields, last_field, with_last_field
 from unswap.version import __version__
 
 PLACE = 1000  # characters; a text takes one place in the queue for each, or part of one
 
-_PROBLEMS: dict[int | str, Any] = {status: {"model": shapes.Problem} for status in (400, 401, 413, 422, 424, 429)}
+_PROBLEMS: dict[int | str, Any] = {status: {"model": schemas.Problem} for status in (400, 401, 413, 422, 424, 429)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +80,7 @@ class Service:
                 self.metrics.suspicion.observe(result.suspicion)
         return results
 
-    def predicting(self, request: shapes.PredictRequest) -> Search[Any]:
+    def predicting(self, request: schemas.PredictRequest) -> Search[Any]:
         assert self.classifier and self._logits
         texts = [encodable(t) if isinstance(t, str) else (encodable(t[0]), encodable(t[1])) for t in request.texts]
         if self.repair:
@@ -105,20 +105,22 @@ def make_app(service: Service, key: str | None) -> FastAPI:
     app.add_exception_handler(HTTPException, _refused)
     app.add_exception_handler(RequestValidationError, _invalid)
 
-    async def predict(request: shapes.PredictRequest) -> Response:
+    async def predict(request: schemas.PredictRequest) -> Response:
         """Each text's labels, likeliest first, after the repair if there is one."""
         return JSONResponse(await service.answer(service.predicting(request), request.texts))
 
-    async def repair(request: shapes.RepairRequest) -> Response:
+    async def repair(request: schemas.RepairRequest) -> Response:
         """Each text as repaired, for a classifier that runs elsewhere."""
         found = [result.to_json() for result in await service.answer(service.repairing(request.texts), request.texts)]
         return JSONResponse(found[0] if isinstance(request.inputs, str) else found)
 
     if service.classifier:
-        answer = list[shapes.Prediction] | list[list[shapes.Prediction]]
+        answer = list[schemas.Prediction] | list[list[schemas.Prediction]]
         app.post("/predict", response_model=answer, responses=_PROBLEMS)(predict)
     if service.repair:
-        app.post("/repair", response_model=shapes.RepairAnswer | list[shapes.RepairAnswer], responses=_PROBLEMS)(repair)
+        app.post("/repair", response_model=schemas.RepairAnswer | list[schemas.RepairAnswer], responses=_PROBLEMS)(
+            repair
+        )
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -132,12 +134,12 @@ def make_app(service: Service, key: str | None) -> FastAPI:
 
 
 async def _refused(_: Any, error: Any) -> Response:
-    return shapes.problem(error.status_code, error.detail, error.headers)
+    return schemas.problem(error.status_code, error.detail, error.headers)
 
 
 async def _invalid(request: Any, error: Any) -> Response:
     """FastAPI's own answer would quote the input."""
     first = error.errors()[0]
     field = first["loc"][1] if isinstance([*first["loc"], 0][1], str) else "The JSON body"
-    hint = f" {shapes.INPUT_SHAPES}" if field == "inputs" and request.url.path == "/predict" else ""
-    return shapes.problem(422, f"{field}: {first['msg']}.{hint}")
+    hint = f" {schemas.INPUT_SHAPES}" if field == "inputs" and request.url.path == "/predict" else ""
+    return schemas.problem(422, f"{field}: {first['msg']}.{hint}")

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unswap.serving.batcher import Batcher
-from unswap.serving.shapes import problem
+from unswap.serving.schemas import problem
 
 OVERLOADED = "The queue is full. Try again shortly."
 _ROUTES = ("/predict", "/repair", "/health", "/metrics")
