@@ -100,12 +100,19 @@ def test_repair_returns_text_edits_and_suspicion(client):
         ({"inputs": "secret", "truncation_direction": "Left"}, 422),
         ({"inputs": [["secret"]] * 51}, 413),
         ({"inputs": "secret " * 900, "truncate": False}, 413),
+        ({"inputs": ["secret " * 900, "ok"], "truncate": False}, 413),
+        ({"inputs": "secret" + "!" * 900, "truncate": False}, 413),
+        ({"inputs": [["ok"]] * 40 + [["secret " * 900]], "truncate": False}, 413),
         ({"inputs": "secret" * 20_000}, 413),
     ],
 )
 def test_refusals_quote_nothing(client, body, status):
     answer = client.post("/predict", json=body)
     assert answer.status_code == status and "secret" not in answer.text
+
+
+def test_a_text_that_fits_passes_without_truncation(client):
+    assert client.post("/predict", json={"inputs": ["A film", "It was fun!"], "truncate": False}).status_code == 200
 
 
 def test_a_body_without_a_length_is_limited_too(client):
@@ -165,3 +172,19 @@ def test_a_public_address_needs_a_key(command, victim, monkeypatch):
     monkeypatch.delenv("UNSWAP_API_KEY", raising=False)
     code, _, err = command("serve", victim, "--host", "0.0.0.0")
     assert code == 2 and "UNSWAP_API_KEY" in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["conftest:keywords", "--masked-lm", TINY], "--masked-lm"),
+        (["conftest:keywords", "--precision", "int8"], "--precision"),
+        (["conftest:keywords", "--threshold", "0.5"], "threshold"),
+        (["conftest:keywords", "--read-timeout", "0"], "--read-timeout"),
+        (["--repair", "auto", "--labels", "ham,spam"], "--labels"),
+    ],
+)
+def test_an_option_that_does_not_apply_is_refused(command, monkeypatch, arguments, named):
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    code, _, err = command("serve", *arguments, "--port", 0)
+    assert code == 2 and named in err

@@ -1,15 +1,14 @@
 """`unswap serve`."""
 
+from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
 from unswap.cli import options as shared
 from unswap.errors import InputError
-
-GRACE = 120  # seconds that accepted requests get after SIGTERM, so that a stalled upload cannot hold the server up
 
 
 @shared.tunes_repair
@@ -24,38 +23,49 @@ def serve(
     max_characters: Annotated[int | None, Option(help="In a text.  [default: 20000]")] = None,
     max_texts: Annotated[int | None, Option(help="In a request.  [default: 256]")] = None,
     max_queue: Annotated[int | None, Option(help="Short texts that may wait.  [default: 512]")] = None,
+    read_timeout: Annotated[float | None, Option(help="Seconds to send a request in.  [default: 30]")] = None,
+    model_timeout: Annotated[
+        float | None, Option(help="Seconds before a batch counts as stuck.  [default: 30]")
+    ] = None,
     repair_lexicon: Annotated[Path | None, Option(help="The repair's word vectors.")] = None,
     labels: shared.Labels = None,
     precision: Annotated[str, Option(help="The repair's: auto, fp32, bf16, fp16 or int8.")] = "auto",
     device: shared.Device = None,
 ) -> None:
     """Serve a classifier over HTTP, behind a repair if one is named."""
-    if not model and not repair:
-        raise InputError("Name a model, a --repair, or both.")
-    if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
+    _check_options_apply(context.params)
+    if not all(map(find_spec, ("fastapi", "uvicorn", "httptools", "prometheus_client"))):
         raise InputError("The server needs unswap's 'serve' extra.")
-    from unswap.serving.address import bound_socket
+    from unswap.serving.address import bound_socket, url_of
+    from unswap.serving.limits import ServerLimits
 
+    given_limits = {field.name: context.params[field.name] for field in fields(ServerLimits)}
+    limits = ServerLimits(**shared.present(**given_limits))
     with bound_socket(host, port, api_key) as bound:
-        import uvicorn
-
-        from unswap.cli.console import say
-        from unswap.serving.app import Limits, Service, make_app
-
-        limits = Limits(**shared.present(**{name: context.params[name] for name in Limits.__annotations__}))
         chosen = shared.repair_from(repair, context.params, lexicon=repair_lexicon)
 
+        from unswap.cli.console import say
         from unswap.models.load import load
+        from unswap.serving.backend import Backend
+        from unswap.serving.server import make_server
 
-        classifier = load(model, labels=shared.names(labels), precision="fp32", device=device) if model else None
-        service = Service(classifier, chosen, limits)
-        service.warm()
-        # The access log would hold query strings, which can be users' text.
-        app = make_app(service, api_key)
-        server = uvicorn.Server(
-            uvicorn.Config(app, access_log=False, log_level="warning", timeout_graceful_shutdown=GRACE)
-        )
-        bound.listen(server.config.backlog)
-        address, port = bound.getsockname()[:2]
-        say(f"Serving on http://{f'[{address}]' if ':' in address else address}:{port}")
+        classifier = None
+        if model:
+            classifier = load(model, labels=shared.names(labels), precision="fp32", device=device)
+        server = make_server(Backend(classifier, chosen, limits), api_key, bound)
+        say(f"Serving on {url_of(bound)}")
         server.run([bound])
+
+
+def _check_options_apply(given: dict[str, Any]) -> None:
+    if not given["model"] and not given["repair"]:
+        raise InputError("Name a model, a --repair, or both.")
+    if not given["model"] and given["labels"]:
+        raise InputError("--labels is a setting of the classifier. Name a model, or leave it out.")
+    if not given["repair"] and given["masked_lm"]:
+        raise InputError("--masked-lm is a setting of a repair. Add --repair, or leave it out.")
+    if not given["repair"] and given["precision"] not in ("auto", "fp32"):
+        raise InputError(
+            f"--precision {given['precision']} is a setting of a repair, as the classifier is served in fp32. "
+            "Add --repair, or leave it out."
+        )

@@ -20,3 +20,10 @@ def bound_socket(host: str, port: int, key: str | None) -> socket.socket:
     except OSError as error:
         raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
     return bound
+
+
+def url_of(bound: socket.socket) -> str:
+    host, port = bound.getsockname()[:2]
+    if bound.family == socket.AF_INET6:
+        host = f"[{host}]"
+    return f"http://{host}:{port}"

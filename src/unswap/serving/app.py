@@ -1,145 +1,94 @@
-"""The routes, and the search that answers each."""
+"""The routes."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+import asyncio
+from collections.abc import Coroutine
 from typing import Any
 
-import numpy as np
-from fastapi import FastAPI, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.requests import ClientDisconnect
 
-from unswap.classifier import Classifier
-from unswap.decision import probabilities, ranked
-from unswap.engine import Request, Search, ServiceError
-from unswap.errors import InputError
-from unswap.repairs.repair import Repair, Repaired
-from unswap.serving import schemas
-from unswap.serving.batcher import Batcher, contained
-from unswap.serving.middleware import OVERLOADED, Gate, Metrics
-from unswap.text import MAX_CHARACTERS, Input, encodable, fields, last_field, with_last_field
+from unswap.serving.backend import Backend
+from unswap.serving.body import BodyReader
+from unswap.serving.middleware import CountRequests, RequireKey
+from unswap.serving.schemas import Prediction, PredictRequest, Problem, RepairAnswer, RepairRequest, problem
 from unswap.version import __version__
 
-PLACE = 1000  # characters; a text takes one place in the queue for each, or part of one
-
-_PROBLEMS: dict[int | str, Any] = {status: {"model": schemas.Problem} for status in (400, 401, 413, 422, 424, 429)}
+CLIENT_GONE = 499  # nginx's status for it; only the metrics show it
 
 
-@dataclass(frozen=True, kw_only=True)
-class Limits:
-    max_body: int = 2_000_000  # bytes
-    max_characters: int = 20_000
-    max_texts: int = 256  # in a request
-    max_queue: int = 512  # places
-
-    def __post_init__(self) -> None:
-        if min(asdict(self).values()) < 1 or self.max_characters > MAX_CHARACTERS:
-            raise InputError(f"Each limit must be at least 1, and --max-characters at most {MAX_CHARACTERS:,}.")
-
-
-class Service:
-    """`classifier` is the bare one, and its fast pass must be exact. Either it or `repair` may be missing."""
-
-    def __init__(self, classifier: Classifier | None, repair: Repair | None, limits: Limits) -> None:
-        self.classifier, self.repair, self.limits, self.metrics = classifier, repair, limits, Metrics()
-        self.batcher = Batcher(limits.max_queue, self.metrics.batch.observe)
-        self.metrics.queue.set_function(lambda: self.batcher.taken)
-        self._repair = repair and contained(repair)
-        self._logits = classifier and contained(classifier.fast_logits)
-
-    def warm(self) -> None:
-        """Load every model, on the thread that will run it, so that a fault stops the start and not a request."""
-        for part in (self.repair, self.classifier):
-            if part:
-                self.batcher.thread.submit(part.describe).result()
-
-    async def answer(self, search: Search[Any], texts: Sequence[Input]) -> Any:
-        lengths = [len(field) for text in texts for field in fields(text).values()]
-        if len(texts) > self.limits.max_texts:
-            raise HTTPException(413, f"A request may hold {self.limits.max_texts} texts, not {len(texts)}.")
-        if max(lengths) > self.limits.max_characters:
-            raise HTTPException(422, f"A text may have {self.limits.max_characters} characters, not {max(lengths)}.")
-        if self.batcher.is_full:
-            raise HTTPException(429, OVERLOADED)
-        try:
-            return await self.batcher.submit(search, sum(1 + length // PLACE for length in lengths))
-        except ServiceError as error:
-            message = f"The model failed on a request, with {str(error).rpartition(' ')[2]}."
-            logging.getLogger("uvicorn.error").error(message)
-            raise HTTPException(424, message) from None
-
-    def repairing(self, texts: Sequence[str]) -> Search[Sequence[Repaired]]:
-        assert self._repair
-        results = yield Request(self._repair, list(map(encodable, texts)))
-        for result in results:
-            if result.suspicion is not None:
-                self.metrics.suspicion.observe(result.suspicion)
-        return results
-
-    def predicting(self, request: schemas.PredictRequest) -> Search[Any]:
-        assert self.classifier and self._logits
-        texts = [encodable(t) if isinstance(t, str) else (encodable(t[0]), encodable(t[1])) for t in request.texts]
-        if self.repair:
-            results = yield from self.repairing(list(map(last_field, texts)))
-            texts = [with_last_field(text, result.text) for text, result in zip(texts, results)]
-        for text in texts if request.truncate is False else ():
-            if self.classifier.truncates(text):
-                raise HTTPException(413, "The model would read only the start of a text, and 'truncate' is false.")
-        logits = np.array((yield Request(self._logits, texts)), float)
-        if not np.isfinite(logits).all():
-            raise ServiceError("non-finite-scores")
-        scores = logits if request.raw_scores else probabilities(logits)
-        found = [ranked(self.classifier.labels, self.classifier.decision, *row) for row in zip(logits, scores)]
-        return found if request.is_batch else found[0]
-
-
-def make_app(service: Service, key: str | None) -> FastAPI:
+def make_app(backend: Backend, key: str | None) -> FastAPI:
     # The interactive pages would run scripts from another site.
     app = FastAPI(title="unswap", version=__version__, docs_url=None, redoc_url=None)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=service.limits.max_body)
-    app.add_middleware(Gate, key=key, batcher=service.batcher, metrics=service.metrics)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=backend.limits.max_body)
+    if key:
+        app.add_middleware(RequireKey, key=key)
+    app.add_middleware(CountRequests, metrics=backend.metrics)
     app.add_exception_handler(HTTPException, _refused)
-    app.add_exception_handler(RequestValidationError, _invalid)
+    app.add_exception_handler(ClientDisconnect, _client_gone)
+    reader = BodyReader(backend.limits)
+    backend.metrics.uploads.set_function(lambda: reader.bytes_held)
 
-    async def predict(request: schemas.PredictRequest) -> Response:
-        """Each text's labels, likeliest first, after the repair if there is one."""
-        return JSONResponse(await service.answer(service.predicting(request), request.texts))
+    async def predict(request: Request) -> Response:
+        """Each text's labels, the model's pick first, after the repair if there is one."""
+        backend.check_room(backend.batcher.short)  # an overloaded server refuses without reading the body
+        body = await reader.read(request, PredictRequest)
+        return await _answer_while_connected(request, backend.predict(body))
 
-    async def repair(request: schemas.RepairRequest) -> Response:
+    async def repair(request: Request) -> Response:
         """Each text as repaired, for a classifier that runs elsewhere."""
-        found = [result.to_json() for result in await service.answer(service.repairing(request.texts), request.texts)]
-        return JSONResponse(found[0] if isinstance(request.inputs, str) else found)
+        backend.check_room(backend.batcher.short)
+        body = await reader.read(request, RepairRequest)
+        return await _answer_while_connected(request, backend.repair(body))
 
-    if service.classifier:
-        answer = list[schemas.Prediction] | list[list[schemas.Prediction]]
-        app.post("/predict", response_model=answer, responses=_PROBLEMS)(predict)
-    if service.repair:
-        app.post("/repair", response_model=schemas.RepairAnswer | list[schemas.RepairAnswer], responses=_PROBLEMS)(
-            repair
-        )
+    if backend.predictor.classifier:
+        app.post("/predict", **_documented(PredictRequest, list[Prediction] | list[list[Prediction]]))(predict)
+    if backend.predictor.repair:
+        app.post("/repair", **_documented(RepairRequest, RepairAnswer | list[RepairAnswer]))(repair)
 
-    @app.get("/health")
+    @app.get("/health", responses={503: {"model": Problem}})
     async def health() -> dict[str, str]:
+        if fault := await backend.health.problem():
+            raise HTTPException(503, fault)
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=Response)
     async def metrics() -> Response:
-        return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(backend.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return app
 
 
-async def _refused(_: Any, error: Any) -> Response:
-    return schemas.problem(error.status_code, error.detail, error.headers)
+async def _answer_while_connected(request: Request, work: Coroutine[Any, Any, Any]) -> Response:
+    answer = asyncio.create_task(work)
+    disconnect = asyncio.ensure_future(request.receive())  # the only message that can follow a body
+    try:
+        await asyncio.wait([answer, disconnect], return_when=asyncio.FIRST_COMPLETED)
+        if not answer.done():
+            raise ClientDisconnect
+        return JSONResponse(answer.result())
+    finally:
+        answer.cancel()
+        disconnect.cancel()
 
 
-async def _invalid(request: Any, error: Any) -> Response:
-    """FastAPI's own answer would quote the input."""
-    first = error.errors()[0]
-    field = first["loc"][1] if isinstance([*first["loc"], 0][1], str) else "The JSON body"
-    hint = f" {schemas.INPUT_SHAPES}" if field == "inputs" and request.url.path == "/predict" else ""
-    return schemas.problem(422, f"{field}: {first['msg']}.{hint}")
+def _documented(body: type[BaseModel], answer: Any) -> dict[str, Any]:
+    """A route's entry in /openapi.json."""
+    content = {"application/json": {"schema": body.model_json_schema()}}
+    return {
+        "response_model": answer,
+        "responses": {status: {"model": Problem} for status in (401, 408, 413, 422, 424, 429, 503)},
+        "openapi_extra": {"requestBody": {"required": True, "content": content}},
+    }
+
+
+async def _refused(_: Request, error: Any) -> Response:
+    return problem(error.status_code, error.detail, error.headers)
+
+
+async def _client_gone(_: Request, error: Exception) -> Response:
+    return Response(status_code=CLIENT_GONE)

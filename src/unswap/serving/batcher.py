@@ -1,75 +1,149 @@
-"""A bounded queue before one model thread. Whatever is waiting when the thread comes free shares its next batch."""
+"""Two bounded queues before the model thread: short requests share batches, and large ones are worked in slices."""
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from unswap import engine
 from unswap.engine import Search
+from unswap.serving.model_thread import ModelThread
+from unswap.text import Input, fields
 
-BATCH = 128  # places; more would only delay the first of them
+PLACE = 1000  # characters; a text takes one place in a queue, and one more for each of these
+SHORT = 8  # places in the largest request that counts as short
+SHORT_BATCH = 128  # places; more would only delay the first of them
+LARGE_BATCH = 32  # places; a short request waits for at most one such batch
+
+Task = Callable[[Sequence[Input]], Search[list[Any]]]  # gives one answer for each text
 
 
-class Job(NamedTuple):
-    search: Search[Any]
-    places: int
-    answer: asyncio.Future[Any]
+def count_places(texts: Sequence[Input]) -> int:
+    return sum(1 + len(part) // PLACE for text in texts for part in fields(text).values())
+
+
+@dataclass(eq=False)
+class Job:
+    """One request."""
+
+    task: Task
+    waiting: deque[Input]  # the texts that no batch has taken yet
+    places: int  # of the texts that have no answer yet
+    done: asyncio.Future[list[Any]]
+    answers: list[Any] = field(default_factory=list)
+
+
+@dataclass
+class Slice:
+    """The texts of one job that are in one batch."""
+
+    job: Job
+    texts: list[Input]
+    answers: list[Any] = field(default_factory=list)
+    error: Exception | None = None
+
+    def search(self) -> Search[None]:
+        try:
+            self.answers = yield from self.job.task(self.texts)
+        except Exception as error:
+            self.error = error
+
+
+class Queue:
+    """Its jobs take turns, so one that is unfinished after a batch goes to the back."""
+
+    def __init__(self, capacity: int, batch_places: int) -> None:
+        self.capacity = capacity
+        self.batch_places = batch_places
+        self.jobs: deque[Job] = deque()
+
+    @property
+    def is_full(self) -> bool:
+        """No job counts for more than half of the queue, so one request cannot fill it."""
+        most = max(1, self.capacity // 2)
+        return sum(min(job.places, most) for job in self.jobs) >= self.capacity
+
+    def next_batch(self) -> list[Slice]:
+        """It has at least one text, however long."""
+        batch = []
+        taken = 0
+        for job in self.jobs:
+            texts = []
+            while job.waiting:
+                places = count_places([job.waiting[0]])
+                if taken and taken + places > self.batch_places:
+                    break
+                texts.append(job.waiting.popleft())
+                taken += places
+            if texts:
+                batch.append(Slice(job, texts))
+            if job.waiting:
+                break
+        return batch
+
+    def record(self, part: Slice) -> None:
+        job = part.job
+        if job.done.done():  # its client has gone
+            return
+        self.jobs.remove(job)
+        job.answers += part.answers
+        job.places -= count_places(part.texts)
+        if part.error:
+            job.done.set_exception(part.error)
+        elif job.waiting:
+            self.jobs.append(job)
+        else:
+            job.done.set_result(job.answers)
 
 
 class Batcher:
     """Used from one event loop. `on_batch` is told how many requests each batch has."""
 
-    def __init__(self, capacity: int, on_batch: Callable[[int], None]) -> None:
-        self.capacity, self.on_batch, self.taken = capacity, on_batch, 0
-        self.thread = ThreadPoolExecutor(1, "model")
-        self._waiting: deque[Job] = deque()
+    def __init__(self, thread: ModelThread, capacity: int, on_batch: Callable[[int], None]) -> None:
+        self.thread = thread
+        self.on_batch = on_batch
+        self.short = Queue(capacity, SHORT_BATCH)
+        self.large = Queue(capacity, LARGE_BATCH)
         self._draining: asyncio.Task[None] | None = None
 
-    @property
-    def is_full(self) -> bool:
-        """Any request gets in while a place is left, or small ones would starve the large."""
-        return self.taken >= self.capacity
+    def places_taken(self) -> int:
+        return sum(job.places for job in self.short.jobs + self.large.jobs)
 
-    async def submit(self, search: Search[Any], places: int) -> Any:
-        """The search's result, or the error that it alone raised."""
-        job = Job(search, places, asyncio.get_running_loop().create_future())
-        self.taken += places
-        self._waiting.append(job)
+    def queue_for(self, texts: Sequence[Input]) -> Queue:
+        return self.short if count_places(texts) <= SHORT else self.large
+
+    async def submit(self, task: Task, texts: Sequence[Input]) -> list[Any]:
+        """Each text's answer, or the error that this request alone raised. Cancel it to drop the work that is left."""
+        job = Job(task, deque(texts), count_places(texts), asyncio.get_running_loop().create_future())
+        queue = self.queue_for(texts)
+        queue.jobs.append(job)
         if not self._draining or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
-        return await job.answer
+        try:
+            return await job.done
+        finally:
+            with suppress(ValueError):  # only a cancelled job is still there
+                queue.jobs.remove(job)
 
     async def _drain(self) -> None:
-        while self._waiting:
-            jobs = [self._waiting.popleft()]
-            places = jobs[0].places
-            while self._waiting and places + self._waiting[0].places <= BATCH:
-                jobs.append(self._waiting.popleft())
-                places += jobs[-1].places
-            self.on_batch(len(jobs))
-            searches = engine.run(_caught(job) for job in jobs)
-            for job, result in await asyncio.get_running_loop().run_in_executor(self.thread, list, searches):
-                if not job.answer.done():
-                    (job.answer.set_exception if isinstance(result, Exception) else job.answer.set_result)(result)
-            self.taken -= places
+        while self.short.jobs or self.large.jobs:
+            for queue in (self.short, self.large):
+                await self._run_batch(queue)
+                await asyncio.sleep(0)  # cancelled jobs leave, even if there was nothing to run
+
+    async def _run_batch(self, queue: Queue) -> None:
+        batch = queue.next_batch()
+        if not batch:
+            return
+        self.on_batch(len(batch))
+        characters = sum(len("".join(fields(text).values())) for part in batch for text in part.texts)
+        await asyncio.wrap_future(self.thread.submit(partial(_answer, batch), characters))
+        for part in batch:
+            queue.record(part)
 
 
-def _caught(job: Job) -> Search[tuple[Job, Any]]:
-    try:
-        return job, (yield from job.search)
-    except Exception as error:
-        return job, error
-
-
-def contained(service: engine.Service) -> engine.Service:
-    """The engine lets some errors end a whole run. Here each must fail one request, and quote none of its text."""
-
-    def answer(items: Any) -> Any:
-        try:
-            return service(items)
-        except Exception as error:
-            raise RuntimeError(type(error).__name__) from None
-
-    return answer
+def _answer(batch: list[Slice]) -> None:
+    list(engine.run(part.search() for part in batch))

@@ -5,16 +5,21 @@ from typing import Annotated, Any, Literal
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from unswap.text import Input
+from unswap.text import Input, encodable
 
-_Fields = Annotated[list[str], Field(min_length=1, max_length=2)]
-_ERROR_TYPES = {401: "Unauthorized", 422: "Tokenizer", 424: "Backend", 429: "Overloaded"}
+# Without fail_fast, pydantic would make an error for every wrong item of a list.
+_TextOrPair = Annotated[list[str], Field(min_length=1, max_length=2, fail_fast=True)]
+_Batch = Annotated[list[_TextOrPair], Field(min_length=1, fail_fast=True)]
+_Texts = Annotated[list[str], Field(min_length=1, fail_fast=True)]
 
-INPUT_SHAPES = 'Send "text", a pair ["first", "second"], or a batch [["text"], ["first", "second"]].'
+_ERROR_TYPES = {401: "Unauthorized", 422: "Tokenizer", 424: "Backend", 429: "Overloaded", 503: "Unhealthy"}
+_ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
 
 class PredictRequest(BaseModel):
-    inputs: str | _Fields | Annotated[list[_Fields], Field(min_length=1)] = Field(description=INPUT_SHAPES)
+    inputs: str | _TextOrPair | _Batch = Field(
+        description='Send "text", a pair ["first", "second"], or a batch [["text"], ["first", "second"]].'
+    )
     raw_scores: bool = Field(False, description="Logits in place of probabilities.")
     truncate: bool | None = Field(None, description="If false, refuse a text that the model would read only in part.")
     truncation_direction: Literal["Right", "right"] = "Right"
@@ -26,7 +31,7 @@ class PredictRequest(BaseModel):
     @property
     def texts(self) -> list[Input]:
         items: Any = self.inputs if self.is_batch else [self.inputs]
-        return [item if isinstance(item, str) else tuple(item) if item[1:] else item[0] for item in items]
+        return [_as_input(item) for item in items]
 
 
 class Prediction(BaseModel):
@@ -35,11 +40,16 @@ class Prediction(BaseModel):
 
 
 class RepairRequest(BaseModel):
-    inputs: str | Annotated[list[str], Field(min_length=1)]
+    inputs: str | _Texts = Field(description='Send "text", or a list ["one text", "another"].')
 
     @property
-    def texts(self) -> list[str]:
-        return [self.inputs] if isinstance(self.inputs, str) else self.inputs
+    def is_batch(self) -> bool:
+        return isinstance(self.inputs, list)
+
+    @property
+    def texts(self) -> list[Input]:
+        items = [self.inputs] if isinstance(self.inputs, str) else self.inputs
+        return [_as_input(item) for item in items]
 
 
 class Change(BaseModel):
@@ -61,5 +71,13 @@ class Problem(BaseModel):
 
 
 def problem(status: int, message: str, headers: Any = None) -> JSONResponse:
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(status, headers)
-    return JSONResponse({"error": message, "error_type": _ERROR_TYPES.get(status, "Validation")}, status, headers)
+    body = {"error": message, "error_type": _ERROR_TYPES.get(status, "Validation")}
+    return JSONResponse(body, status, _ERROR_HEADERS.get(status, headers))
+
+
+def _as_input(item: str | list[str]) -> Input:
+    if isinstance(item, str):
+        return encodable(item)
+    if len(item) == 1:
+        return encodable(item[0])
+    return encodable(item[0]), encodable(item[1])
