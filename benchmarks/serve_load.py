@@ -5,6 +5,7 @@ import itertools
 import os
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -16,7 +17,8 @@ def plain_app():
     from fastapi import FastAPI
     from transformers import pipeline
 
-    app, classify = FastAPI(), pipeline("text-classification", os.environ["MODEL"])
+    app = FastAPI()
+    classify = pipeline("text-classification", os.environ["MODEL"])
     app.get("/health")(lambda: {})
 
     @app.post("/predict")
@@ -43,30 +45,33 @@ async def closed_loop(url, clients):
 
     async with aiohttp.ClientSession() as session:
         await ask(session, url)
-        start, answers = time.perf_counter(), []
+        start = time.perf_counter()
+        answers = []
         await asyncio.gather(*(client() for _ in range(clients)))
-    rate, (p50, p99) = len(answers) / (time.perf_counter() - start), np.percentile([s for _, s in answers], [50, 99])
-    print(f"  {clients} clients: {rate:.1f} a second, p50 {p50 * 1e3:.0f} ms, p99 {p99 * 1e3:.0f} ms,", end=" ")
-    print(dict(Counter(status for status, _ in answers)), flush=True)
+    rate = len(answers) / (time.perf_counter() - start)
+    p50, p99 = np.percentile([seconds * 1e3 for _, seconds in answers], [50, 99])
+    print(f"  {clients} clients: {rate:.1f} a second, p50 {p50:.0f} ms, p99 {p99:.0f} ms,", count_statuses(answers))
     return rate
 
 
 async def overload(url, process, rate):
+    sent = []
+    megabytes = {}  # at the start of each ten seconds
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
-        start, sent, memory = time.perf_counter(), [], {}
+        start = time.perf_counter()
         while (now := time.perf_counter() - start) < args.overload:
-            sent += [asyncio.create_task(ask(session, url)) for _ in range(int(now * rate) - len(sent))]
-            memory.setdefault(int(now // 10), process.memory_info().rss >> 20)
+            due = int(now * rate) - len(sent)
+            sent += [asyncio.create_task(ask(session, url)) for _ in range(due)]
+            megabytes.setdefault(int(now // 10), process.memory_info().rss >> 20)
             await asyncio.sleep(0.01)
         answers = await asyncio.gather(*sent)
-    print(
-        f"  {len(sent) / args.overload:.0f} a second for {args.overload} s:",
-        dict(Counter(s for s, _ in answers)),
-        end=", ",
-    )
-    print(
-        f"median 429 in {np.median([s for status, s in answers if status == 429]) * 1e3:.0f} ms; MB", *memory.values()
-    )
+    refusal = np.median([seconds * 1e3 for status, seconds in answers if status == 429])
+    print(f"  {len(sent) / args.overload:.0f} a second for {args.overload} s:", count_statuses(answers))
+    print(f"  median 429 in {refusal:.0f} ms; MB", *megabytes.values())
+
+
+def count_statuses(answers):
+    return dict(Counter(status for status, _ in answers))
 
 
 if __name__ == "__main__":
@@ -79,16 +84,17 @@ if __name__ == "__main__":
     model = unswap.load(args.model, precision="fp32")
     model.fast_logits(texts[:32])
     for name, logits in ("stock", model.logits), ("lean fp32", model.fast_logits):
-        print(f"library, {name}, one batch: {600 / timed(lambda: logits(texts[:600]))[1]:.1f} a second")  # noqa: B023
-    for repair in (None if name == "none" else name for name in args.repairs):
+        _, seconds = timed(partial(logits, texts[:600]))
+        print(f"library, {name}, one batch: {600 / seconds:.1f} a second")
+    for repair in args.repairs:
         print(f"unswap serve, repair {repair}")
-        with server("unswap", "serve", args.model, *(["--repair", repair] if repair else [])) as (url, process):
+        options = [] if repair == "none" else ["--repair", repair]
+        with server("unswap", "serve", args.model, *options) as (url, process):
             rates = [asyncio.run(closed_loop(url, clients)) for clients in (1, 32)]
-            if not repair and args.overload:
+            if repair == "none" and args.overload:
                 asyncio.run(overload(url, process, 10 * rates[-1]))
     print("plain FastAPI")
-    with server(
-        "uvicorn", "--factory", "serve_load:plain_app", "--app-dir", Path(__file__).parent, "--no-access-log"
-    ) as (url, _):
+    options = ["--factory", "serve_load:plain_app", "--app-dir", Path(__file__).parent, "--no-access-log"]
+    with server("uvicorn", *options) as (url, _):
         for clients in 1, 32:
             asyncio.run(closed_loop(url, clients))

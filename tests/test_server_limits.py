@@ -116,14 +116,14 @@ def health(client):
     return client.get("/health").status_code
 
 
-def head(length):
-    lines = ["POST /predict HTTP/1.1", "Host: here", "Content-Type: application/json", f"Content-Length: {length}"]
+def head(length, route="/predict"):
+    lines = [f"POST {route} HTTP/1.1", "Content-Type: application/json", f"Content-Length: {length}"]
     return "\r\n".join([*lines, "", ""]).encode()
 
 
-def whole_request(inputs):
+def whole_request(inputs, route="/predict"):
     body = json.dumps({"inputs": inputs}).encode()
-    return head(len(body)) + body
+    return head(len(body), route) + body
 
 
 def read_until_closed(opened):
@@ -255,6 +255,14 @@ def test_waiting_for_the_model_is_not_stalling(serve, model, pool, connect):
     read_until_closed(connect(client, b""))  # so the timeout has passed
     model.permits.release()
     assert answer.result().status_code == 200
+
+
+def test_an_answer_that_is_never_taken_is_dropped(serve, connect):
+    client = serve(repair=AddMark(), read_timeout=1, max_body=40_000_000, max_characters=200_000)
+    unread = connect(client, whole_request(["x" * 200_000] * 150, "/repair"))  # more than the kernel buffers
+    until(lambda: 'route="/repair",status="200"' in client.get("/metrics").text)
+    read_until_closed(connect(client, b""))  # so the timeout has passed
+    assert len(read_until_closed(unread)) < 200_000 * 150
 
 
 def test_half_sent_bodies_take_bounded_memory(serve, connect):
