@@ -179,6 +179,8 @@ def test_a_public_address_needs_a_key(command, victim, monkeypatch):
     [
         (["conftest:keywords", "--masked-lm", TINY], "--masked-lm"),
         (["conftest:keywords", "--precision", "int8"], "--precision"),
+        (["conftest:keywords", "--device", "cpu"], "--device"),
+        (["--repair", ".", "--masked-lm", TINY], "--masked-lm"),
         (["conftest:keywords", "--threshold", "0.5"], "threshold"),
         (["conftest:keywords", "--read-timeout", "0"], "--read-timeout"),
         (["--repair", "auto", "--labels", "ham,spam"], "--labels"),
@@ -186,5 +188,6 @@ def test_a_public_address_needs_a_key(command, victim, monkeypatch):
 )
 def test_an_option_that_does_not_apply_is_refused(command, monkeypatch, arguments, named):
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    monkeypatch.setattr("unswap.repairs.denoiser.Denoiser.__post_init__", lambda _: None)  # any folder will do
     code, _, err = command("serve", *arguments, "--port", 0)
     assert code == 2 and named in err

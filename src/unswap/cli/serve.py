@@ -46,9 +46,12 @@ def serve(
 
         from unswap.cli.console import say
         from unswap.models.load import load
+        from unswap.repairs.denoiser import Denoiser
         from unswap.serving.backend import Backend
         from unswap.serving.server import make_server
 
+        if context.params["masked_lm"] and isinstance(chosen, Denoiser):
+            raise InputError(f"--masked-lm does not apply to the fitted repair {repair}. Leave it out.")
         classifier = None
         if model:
             classifier = load(model, labels=shared.names(labels), precision="fp32", device=device)
@@ -62,9 +65,14 @@ def _check_options_apply(given: dict[str, Any]) -> None:
         raise InputError("Name a model, a --repair, or both.")
     if not given["model"] and given["labels"]:
         raise InputError("--labels is a setting of the classifier. Name a model, or leave it out.")
-    if not given["repair"] and given["masked_lm"]:
+    if given["repair"]:
+        return
+    is_python_object = ":" in given["model"] and not Path(given["model"]).exists()
+    if given["device"] and is_python_object:
+        raise InputError(f"--device cannot move {given['model']}. Choose the device in its code, and leave it out.")
+    if given["masked_lm"]:
         raise InputError("--masked-lm is a setting of a repair. Add --repair, or leave it out.")
-    if not given["repair"] and given["precision"] not in ("auto", "fp32"):
+    if given["precision"] not in ("auto", "fp32"):
         raise InputError(
             f"--precision {given['precision']} is a setting of a repair, as the classifier is served in fp32. "
             "Add --repair, or leave it out."
