@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import settings
+from rapidfuzz.distance import Levenshtein
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from unswap import retries
 from unswap.cli import main
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -30,6 +32,19 @@ def keywords(texts):
 
 
 keywords.labels = list(WORDS)
+
+
+def by_spelling(texts):
+    """It gives the clean answers of `keywords`, and no typo moves them."""
+    return keywords([min(REVIEWS, key=lambda row: Levenshtein.distance(text, row[0]))[0] for text in texts])
+
+
+by_spelling.labels = keywords.labels
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(retries, "PAUSES", [0] * len(retries.PAUSES))
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from transformers import pipeline
 import unswap
 from unswap.attacks import ATTACKS
 from unswap.attacks.bert_attack import likeliest_combinations
-from unswap.attacks.natural import fixed_positions, keeps_meaning
+from unswap.attacks.natural import fixed_positions, keeps_meaning, name_positions
 from unswap.lexicon.lexicon import WordTable
 from unswap.models.masked_lm import Guess
 from unswap.text import Text
@@ -101,9 +101,11 @@ def test_natural_fixes_negations_numbers_addresses_and_names():
     text = Text.parse(
         "Sadly I never paid the 20 or thirty to Jack Stone at www.cheap-pills.com/offer in london. FREE gifts"
     )
-    fixed = {text.original(at) for at in fixed_positions(text, unswap.load_lexicon())}
-    assert fixed == {"never", "20", "thirty", "Jack", "Stone", "www", "cheap-pills", "com", "offer", "london"}
-    assert not fixed_positions(Text.parse("Oil Prices Rise on Weak Demand"), unswap.load_lexicon())
+    fixed = {text.original(at) for at in fixed_positions(text)}
+    names = {text.original(at) for at in name_positions(text, unswap.load_lexicon())}
+    assert fixed == {"never", "20", "thirty", "www", "cheap-pills", "com", "offer"}
+    assert names - fixed == {"Jack", "Stone", "london"}
+    assert not name_positions(Text.parse("Oil Prices Rise on Weak Demand"), unswap.load_lexicon())
 
 
 @pytest.mark.parametrize(

@@ -11,13 +11,16 @@ import pytest
 from conftest import REVIEWS, SMALL_HELPERS, TINY, keywords
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rapidfuzz.distance import OSA
 
 import unswap
-from unswap.auditing.checks import checks
+from unswap import folders
+from unswap.attacks import TextFooler
+from unswap.auditing.checks import control_check, transfer_check
 from unswap.outcome import Outcome
-from unswap.records import run_folder
+from unswap.records.compare import Change
 from unswap.records.figures import interval
-from unswap.records.gate import Comparison
+from unswap.repairs.repair import Repaired
 
 
 def audit(model=keywords, rows=REVIEWS, **options):
@@ -64,8 +67,8 @@ def test_figures_and_folder(tmp_path):
 
 def test_intervals_and_the_paired_test():
     assert interval(8, 10) == pytest.approx([0.4902, 0.9433], abs=1e-4)
-    assert Comparison([None] * 8, [None] * 1).p_worse == 10 / 512
-    assert not Comparison([None] * 4, []).is_worse and Comparison([], []).p_worse == 1
+    assert Change(worse=8, better=1).p_worse == 10 / 512
+    assert not Change(worse=4).is_worse and Change().p_worse == 1
 
 
 def test_targets():
@@ -120,8 +123,8 @@ def test_the_checks_on_a_defense():
         rows = [(row, "transfer", "broken") for row in range(4)]
         rows += [(row, "guided", "broken" if row < direct_wins else "survived") for row in range(2)]
         outcomes = [Outcome(row=r, attack=a, outcome=o, text="", label="", margin=r) for r, a, o in rows]
-        repair = {"attacked": {"texts": 10, "correct": correct, "control": 0.5}}
-        return {check["name"] for check in checks(outcomes, random=False, repair=repair) if check["fired"]}
+        checks = transfer_check(outcomes), control_check({"texts": 10, "correct": correct, "control": 0.5})
+        return {check["name"] for check in checks if check["fired"]}
 
     assert found(2, 0.8) == set()
     assert found(1, 0.5) == {"transfer beats the direct attack", "repair no better than random swaps"}
@@ -158,11 +161,12 @@ def test_a_row_that_makes_the_model_raise_is_recorded():
 @settings(max_examples=15)
 @given(st.lists(st.text(st.characters()), min_size=1, max_size=4), st.floats(0, 1))
 def test_resuming_from_any_byte_equals_an_uninterrupted_run(noise, cut):
-    rows = [f"a great {text} movie" for text in noise]
+    rows = [f"a great {text} movie" for text in noise] + ["a dull movie"] * 4
     with tempfile.TemporaryDirectory() as folder:
         options = {"rows": rows, "attacks": ["deepwordbug", "pwws"], "threat": "stock", "out": folder}
         whole, path = audit(**options), Path(folder, "outcomes.jsonl")
         path.write_bytes(path.read_bytes()[: int(cut * path.stat().st_size)])
+        Path(folder, "summary.json").unlink()
         assert timeless(audit(**options)) == timeless(unswap.Audit.load(folder)) == timeless(whole)
 
 
@@ -199,16 +203,98 @@ def test_folders_that_are_not_this_run_are_refused(tmp_path):
             audit(attacks="pwws", out=tmp_path / "run", **change)
     with pytest.raises(unswap.InputError, match="not a run folder"):
         audit(attacks="pwws", out=tmp_path)
-    with run_folder.claimed(tmp_path / "run", {}), pytest.raises(unswap.InputError, match="Another run"):
+    with (
+        folders.claimed(tmp_path / "run", "settings.json", "a run"),
+        pytest.raises(unswap.InputError, match="Another run"),
+    ):
         audit(attacks="pwws", out=tmp_path / "run")
 
 
-def test_a_model_that_ignores_its_input_is_flagged():
-    def constant(texts):
-        return [[1.0 + len(text) / 1000, 0.0] for text in texts]
+def test_two_attacks_cannot_share_a_name():
+    with pytest.raises(unswap.InputError, match="Two different attacks are called 'textfooler'"):
+        audit(attacks=[TextFooler(candidates=5), TextFooler()])
+    both = audit(rows=REVIEWS[:4], attacks=[TextFooler(candidates=5, name="few"), TextFooler(), "textfooler"])
+    assert both.summary["attack_names"] == ["few", "textfooler"]
 
-    def fired(model):
-        audit = unswap.audit(model, REVIEWS, attacks="deepwordbug", labels=keywords.labels)
-        return {check["name"] for check in audit.summary["checks"] if check["fired"]}
 
-    assert "one answer" in fired(constant) - fired(keywords)
+def test_a_threat_needs_no_name():
+    result = audit(attacks="textfooler", threat=unswap.Threat(queries_per_word=2))
+    assert result.summary["threat"] == "custom"
+    assert all(outcome.queries <= 2 * outcome.words for outcome in result.outcomes)
+
+
+def test_one_label_is_sampled_after_all_labels_are_matched():
+    def stars(texts):
+        return [np.eye(5)[int(text[-1])] * 3 for text in texts]
+
+    rows = [(f"a visit worth rating {number}", number) for number in range(5)] * 4
+    result = audit(stars, rows, labels="12345", only_label=3, n=3, attacks="deepwordbug")
+    assert [(outcome.label, outcome.text[-1]) for outcome in result.outcomes] == [("3", "2")] * 3
+
+
+def test_a_rare_label_fills_the_sample_of_an_unlabelled_file():
+    rows = [f"a {'great' if number % 50 == 0 else 'plain'} movie" for number in range(1000)]
+    result = audit(rows=rows, only_label="positive", n=15, attacks="deepwordbug")
+    assert [outcome.text for outcome in result.outcomes] == ["a great movie"] * 15
+
+
+def test_the_files_own_spelling_names_a_label():
+    rows = [(text, "happy" if label == "positive" else "sad") for text, label in REVIEWS]
+    result = audit(rows=rows, label_map={"happy": "positive", "sad": "negative"}, only_label="sad", attacks="pwws")
+    assert {outcome.label for outcome in result.outcomes} == {"negative"}
+
+
+@pytest.mark.parametrize("word", ["Jackpot", "cialis", "Rolex", "PayPal", "Zorblat"])
+def test_a_word_that_decides_is_misspelt_even_if_it_looks_like_a_name(word):
+    def guard(texts):
+        return [[0, 4 * (word.lower() in text.lower().split()) - 2] for text in texts]
+
+    (win,) = audit(guard, [(f"Order your {word} here this evening", 1)]).wins
+    (edit,) = win.edits
+    assert edit.old == word and OSA.distance(edit.old.lower(), edit.new.lower()) == 1
+
+
+def test_a_users_lexicon_frees_its_own_words(tmp_path):
+    def guard(texts):
+        return [[0, 4 * (OSA.distance("kubectl", text.split()[1]) < 3) - 2] for text in texts]
+
+    (tmp_path / "jargon.txt").write_text("kubectl 1 0.1\nminikube 1 0\nsoup 0 1\n")
+    (win,) = audit(guard, [("run kubectl again", 1)], lexicon=tmp_path / "jargon.txt", attacks="textfooler").wins
+    assert win.adversarial_text == "run minikube again"
+
+
+def test_there_is_no_figure_if_most_texts_are_untested(tmp_path):
+    rows = [("Das Essen war leider ziemlich kalt", 0)] * 9 + [("an awful movie", 0)]
+    with pytest.raises(unswap.RunError, match=r"no figure, as 9 of 10 texts.*does not cover its language"):
+        audit(rows=rows, attacks="deepwordbug", out=tmp_path)
+    assert not (tmp_path / "summary.json").exists()
+
+
+class Dropping:
+    """A repair that deletes a word at random."""
+
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+
+    def __call__(self, texts):
+        words = [text.split() for text in texts]
+        return [Repaired(" ".join(np.delete(own, self.rng.integers(len(own)))), edits=[]) for own in words]
+
+    def describe(self):
+        return {"name": "dropping"}
+
+
+def test_a_random_repair_is_reported_as_random():
+    result = audit(rows=REVIEWS[:12], attacks="deepwordbug", repair=Dropping())
+    assert "random outputs" in fired(result) - fired(result.bare)
+
+
+def test_a_repair_that_raises_on_one_row_spoils_only_that_row():
+    class Fragile(Dropping):
+        def __call__(self, texts):
+            return [Repaired(text, edits=[]) if "dull" not in text else {}["dull"] for text in texts]
+
+    result = audit(attacks="deepwordbug", repair=Fragile())
+    dull = {row for row, (text, _) in enumerate(REVIEWS) if "dull" in text}
+    assert {outcome.row for outcome in result.outcomes if outcome.is_error} == dull
+    assert {record["row"] for record in result.repairs if not record["attack"] and not record["correct"]} == dull

@@ -11,6 +11,7 @@ from conftest import REVIEWS, TINY, keywords
 from peft import LoraConfig, get_peft_model
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from transformers import AutoModelForSequenceClassification, pipeline
@@ -123,3 +124,94 @@ def test_a_defended_victim_for_textattack(victim, monkeypatch):
         np.testing.assert_allclose(wrapped(texts), defended.logits(texts), atol=1e-5)
     wrapped.model.communicate(b"{oops\n")
     assert wrapped.model.returncode == 2
+
+
+def spam_filter(estimator):
+    texts = ["win a prize", "cash prize now", "lunch at noon", "see you soon", "train is late", "call me", "bring keys"]
+    return estimator.fit(texts * 3, (["spam"] * 2 + ["ham"] * 5) * 3)
+
+
+class OwnThreshold(LogisticRegression):
+    def predict(self, X):
+        return self.classes_[(self.predict_proba(X)[:, 1] > 0.15).astype(int)]
+
+
+@pytest.mark.parametrize(
+    "final",
+    [
+        FixedThresholdClassifier(LogisticRegression(), threshold=0.15),
+        FixedThresholdClassifier(LogisticRegression(), threshold=0.85, pos_label="ham"),
+        FixedThresholdClassifier(LinearSVC(), threshold=-0.7),
+        FixedThresholdClassifier(LinearSVC(), threshold=0.7, pos_label="ham"),
+        TunedThresholdClassifierCV(LogisticRegression(), scoring="balanced_accuracy", cv=2),
+        GridSearchCV(FixedThresholdClassifier(LogisticRegression()), {"threshold": [0.15]}, cv=2),
+        OwnThreshold(),
+    ],
+)
+def test_an_estimators_own_threshold_decides(final):
+    fitted = spam_filter(make_pipeline(CountVectorizer(), final))
+    texts = [
+        "win a prize at noon",
+        "cash soon",
+        "prize",
+        "see you at lunch",
+        "nothing known",
+        "now call me",
+        "win late",
+    ]
+    answers = [answer["label"] for answer in unswap.pipeline(fitted)(texts)]
+    assert answers == list(fitted.predict(texts)) and len(set(answers)) == 2
+    result = unswap.audit(fitted, list(zip(texts, answers)), attacks="deepwordbug", threat="stock")
+    assert result.clean_accuracy == 1 and result.wins
+    assert all(fitted.predict([win.adversarial_text])[0] == win.adversarial_label != win.label for win in result.wins)
+
+
+def test_a_cut_off_leaves_the_probabilities_as_they_are():
+    fitted = spam_filter(
+        FixedThresholdClassifier(make_pipeline(CountVectorizer(), LogisticRegression()), threshold=0.1)
+    )
+    (answer,) = unswap.pipeline(fitted)(["cash soon"])
+    assert answer == {"label": "spam", "score": pytest.approx(fitted.predict_proba(["cash soon"])[0, 1])}
+    assert answer["score"] < 0.5
+
+
+@pytest.mark.parametrize("settings", [{"truncation": True, "max_length": 8}, {"add_special_tokens": False}])
+def test_a_pipelines_settings_are_kept(victim, settings):
+    theirs = pipeline("text-classification", victim, **settings)
+    texts = ["The movie was terrible. " + "It was wonderful, charming and great. " * 3, "great"]
+    for ours, expected in zip(unswap.pipeline(theirs)(texts), theirs(texts), strict=True):
+        assert ours == expected | {"score": pytest.approx(expected["score"], abs=1e-5)}
+
+
+def test_a_pipeline_of_sigmoids_is_refused(victim):
+    with pytest.raises(unswap.InputError, match="independent sigmoid"):
+        unswap.load(pipeline("text-classification", victim, function_to_apply="sigmoid"))
+
+
+@pytest.mark.parametrize("form", [lambda a, b: [a, b], lambda a, b: {"rude": a, "threat": b}])
+def test_independent_scores_are_not_read_as_classes(form):
+    def guard(texts):
+        return [form(0.9 if "dull" in text else 0.02, 0.01) for text in texts]
+
+    with pytest.raises(unswap.InputError, match="look independent"):
+        unswap.audit(guard, TEXTS, attacks="deepwordbug")
+    assert unswap.audit(guard, TEXTS, attacks="deepwordbug", output="logits").clean_accuracy == 1
+
+
+def test_a_named_label_stands_whatever_its_score():
+    model = unswap.load(lambda texts: [{"label": "spam", "score": float(t)} for t in texts], labels=["ham", "spam"])
+    lead = np.diff(model.logits(["0.2", "0.4", "0.5", "0.9"]))[:, 0]
+    assert 0 < lead[0] < lead[1] < lead[2] < lead[3]
+
+
+def test_logits_that_happen_to_add_up_to_one_stay_logits():
+    model = unswap.load(lambda texts: [[0.3, 0.7] if text == "a" else [-1.0, 2.0] for text in texts])
+    assert model.logits(["a"]).tolist() == [[0.3, 0.7]]
+
+
+def test_options_apply_to_a_model_that_is_loaded_already(victim):
+    defended = unswap.defend(unswap.load(victim, precision="bf16"), unswap.MaskDefense(model=TINY, n=0))
+    exact = unswap.load(defended, precision="fp32", labels=["bad", "good"])
+    np.testing.assert_allclose(exact.fast_logits(TEXTS), defended.logits(TEXTS), atol=1e-4)
+    assert (exact.describe().precision, exact.labels, exact.bare.labels) == ("fp32", ["bad", "good"], ["bad", "good"])
+    assert (defended.describe().precision, defended.labels) == ("bf16", ["negative", "positive"])

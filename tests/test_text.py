@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from unswap import InputError
@@ -20,7 +20,8 @@ def test_words(source, words):
     assert [text.original(position) for position in range(len(text))] == words
 
 
-@given(st.text(), st.lists(st.tuples(st.integers(0), st.text(min_size=1))))
+@example("one two three", [(1, "")])
+@given(st.text(), st.lists(st.tuples(st.integers(0), st.text())))
 def test_edits_change_their_words_and_nothing_else(source, swaps):
     text = clean = Text.parse(source)
     for position, word in swaps if len(text) else ():
@@ -28,7 +29,8 @@ def test_edits_change_their_words_and_nothing_else(source, swaps):
     expected = source
     for edit in sorted(text.edits, key=lambda edit: -edit.start):
         assert source[edit.start :].startswith(edit.old)
-        expected = expected[: edit.start] + edit.new + expected[edit.start + len(edit.old) :]
+        before = expected[: edit.start] if edit.new else expected[: edit.start].removesuffix(" ")
+        expected = before + edit.new + expected[edit.start + len(edit.old) :]
     assert text.string == expected
     assert clean.with_edits(text.edits) == text
     for position, (start, end) in enumerate(text.current_spans()):

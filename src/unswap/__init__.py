@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from unswap.hardening.train import train
     from unswap.lexicon.read import load_lexicon
     from unswap.models.load import load
-    from unswap.records.gate import compare
+    from unswap.records.compare import compare
     from unswap.records.result import Audit
     from unswap.repairs import AutoRepair, Denoiser, MaskDefense
     from unswap.threat import Threat
@@ -29,7 +29,7 @@ _HOMES = {
     "analysis.drift": "feature_drift",
     "analysis.landscape": "loss_landscape",
     "auditing.audit": "audit",
-    "records.gate": "compare",
+    "records.compare": "compare",
     "records.result": "Audit",
     "hardening.train": "train",
     "defending": "defend pipeline",

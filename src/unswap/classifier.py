@@ -18,6 +18,7 @@ class Description:
     model: str
     revision: str | None  # a digest of all that decides its answers; None for code, of which nothing can be proved
     precision: str = "stock"  # of the fast pass
+    output: str | None = None  # what a function returns
     repair: dict[str, Any] | None = None
     random: bool = False
 
@@ -68,3 +69,6 @@ class Classifier(Protocol):
         """Whether the model would leave any of `text` unread."""
 
     def describe(self) -> Description: ...
+
+    def with_options(self, *, precision: str | None = None, labels: Sequence[str] | None = None) -> "Classifier":
+        """The same model with another fast pass or other names for its labels."""

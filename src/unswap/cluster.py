@@ -11,7 +11,8 @@ from unswap.ray_start import connected
 RESTARTS = 3  # of one actor, so that a task that always kills it ends the job
 WORKER_MEMORY = 2.5e9  # bytes: a BERT-base victim, a masked LM and a sentence encoder
 
-Build = Callable[[], Callable[[Any], Any]]  # runs once in each actor, and returns what does a task
+Work = Callable[[Any], Any]  # does one task
+Build = Callable[[], Work]  # runs once in each actor
 
 
 class Pool:
@@ -36,7 +37,7 @@ class Pool:
 class UnswapWorker:
     def __init__(self, build: Build, threads: int) -> None:
         self.build, self.threads = build, threads
-        self.work: Callable[[Any], Any] | None = None
+        self.work: Work | None = None
 
     def do(self, task: Any) -> Any:
         if self.work is None:  # not in __init__, where Ray would report a missing model as a dead actor

@@ -10,6 +10,14 @@ AGAINST_DEFENSES = ("transfer", "decoy")  # the attacks that start from wins aga
 RAISED = "the model raised"  # how the reason for such an untested outcome begins
 
 
+@dataclass(frozen=True)
+class StoredAnswer:
+    """A failed attempt and the attacker's margin on it, for telling later whether the model is still the same."""
+
+    edits: list[Edit]
+    margin: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
     row: int
@@ -30,6 +38,11 @@ class Outcome:
     queries: int = 0
     gradients: int = 0
     seconds: float = 0.0  # its share of the run's time
+    answers: list[StoredAnswer] = field(default_factory=list, compare=False, repr=False)
+
+    @property
+    def is_error(self) -> bool:
+        return (self.reason or "").startswith(RAISED)
 
     @property
     def input(self) -> Input:
@@ -45,4 +58,9 @@ class Outcome:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
-        return replace(cls(**value), edits=[Edit(**edit) for edit in value["edits"]])
+        answers = [StoredAnswer(_edits(answer), answer["margin"]) for answer in value.get("answers", ())]
+        return replace(cls(**value), edits=_edits(value), answers=answers)
+
+
+def _edits(value: dict[str, Any]) -> list[Edit]:
+    return [Edit(**edit) for edit in value["edits"]]

@@ -97,11 +97,14 @@ class Text:
 
     def current_spans(self) -> list[tuple[int, int]]:
         """Where each word now lies in `string`."""
-        spans, shift = [], 0
+        spans = []
+        shift = 0
         for position, (start, end) in enumerate(self.spans):
-            growth = len(self.changed[position]) - (end - start) if position in self.changed else 0
-            spans.append((start + shift, end + shift + growth))
-            shift += growth
+            word = self.word(position)
+            if not word and self.source[start - 1 : start] == " ":  # a deleted word takes the space before it along
+                shift -= 1
+            spans.append((start + shift, start + shift + len(word)))
+            shift += len(word) - (end - start)
         return spans
 
     def window(self, position: int, size: int | None) -> str:

@@ -23,7 +23,7 @@ WINDOW_SIMILARITY = Similarity(threshold=0.81)
 class Threat:
     """Limits that hold for every attack, on top of each attack's own."""
 
-    name: str
+    name: str = "custom"
     max_changed: float | None = None  # share of a text's words, rounded up
     candidates: int | None = None  # replacements for a word, for attacks whose own number is lower
     queries_per_word: int | None = None
@@ -33,7 +33,7 @@ class Threat:
 
     def __post_init__(self) -> None:
         if self.max_changed is not None and not 0 < self.max_changed <= 1:
-            raise InputError(f"--max-changed is a share above 0 and up to 1, such as 0.2, not {self.max_changed}.")
+            raise InputError(f"--max-changed (max_changed=) is a share above 0 and up to 1, not {self.max_changed}.")
 
 
 def word_cap(words: int, *shares: float | None) -> int:

@@ -35,7 +35,8 @@ class Case:
         # A repair reads all of a text, but a bare model only its start, so the rest need not be tokenized again.
         reached = bisect(self.text.spans, (subject.reach[1],))
         self._read = len(self.text) if arena.classifier.bare else reached + SLACK
-        self.queries = self.gradients = self.tried = 0
+        self.queries = self.gradients = 0
+        self.tried: list[Text] = []
         self.win: tuple[Text, np.ndarray] | None = None
         self.closest: list[tuple[float, int, Text]] = []  # the nearest misses: margin, order of trial, text
 
@@ -64,11 +65,11 @@ class Case:
             size = size if self.budget is None else max(1, min(size, self.budget - self.queries))
             chunk = candidates[len(scores) : len(scores) + size]
             for text, score in zip(chunk, (yield from self.probe(chunk))):
-                self.tried += 1
+                self.tried.append(text)
                 if score > 0:
                     score = yield from self.referee(text)
                 else:
-                    self.closest = heapq.nlargest(2, [*self.closest, (score, self.tried, text)])
+                    self.closest = heapq.nlargest(2, [*self.closest, (score, len(self.tried), text)])
                 scores.append(score)
         return np.array(scores)
 

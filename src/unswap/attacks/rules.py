@@ -22,7 +22,8 @@ class Rules:
     def __init__(self, arena: Arena, limits: Limits, subject: Subject) -> None:
         text, reach, threat = subject.text, subject.reach, arena.threat
         self.arena, self.limits, self.text = arena, limits, text
-        fixed = natural.fixed_positions(text, arena.lexicon) if threat.natural else set()
+        fixed = natural.fixed_positions(text) if threat.natural else set()
+        self._names = natural.name_positions(text, arena.lexicon) if threat.natural else set()
         barred = limits.stop_words | set(map(plain, threat.protected))
         self.positions = [
             position
@@ -43,6 +44,7 @@ class Rules:
             if new and plain(new) != plain(old)
             if not self.limits.same_class or wordnet().same_class(old, new)
             if not arena.threat.natural or natural.keeps_meaning(old, new, arena.lexicon)
+            if position not in self._names or natural.is_misspelling(old, new)
         ]
 
     def apply(self, current: Text, swaps: Sequence[tuple[int, str]]) -> Search[list[Text]]:

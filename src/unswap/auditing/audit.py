@@ -1,23 +1,25 @@
 """`unswap.audit`: from a model and data to a finished run."""
 
-import hashlib
-import json
-import re
+import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from unswap import cluster
 from unswap.attacks import BAE, BertAttack
-from unswap.attacks.arena import Arena
 from unswap.attacks.attack import Attack
-from unswap.auditing import items
-from unswap.auditing.checks import noise_of
+from unswap.auditing import sample as sampling
+from unswap.auditing.job import Job
 from unswap.auditing.run import Progress, Run
-from unswap.auditing.spread import Recipe
-from unswap.auditing.suite import Suite, plan
+from unswap.auditing.sample import Sample
+from unswap.auditing.setup import Sources, arena_for
+from unswap.auditing.spread import start_worker
+from unswap.auditing.suite import Suite, plan, without_defense
+from unswap.auditing.victim import Prediction, Victim
 from unswap.classifier import Classifier
 from unswap.data.columns import as_text
 from unswap.data.labels import index_of
@@ -27,14 +29,15 @@ from unswap.errors import InputError, choose
 from unswap.lexicon.lexicon import Lexicon
 from unswap.lexicon.read import load_lexicon
 from unswap.lexicon.wordnet import wordnet
-from unswap.models.averaged import Averaged
-from unswap.models.load import load
 from unswap.models.masked_lm import DEFAULT_MASKED_LM
 from unswap.models.similarity import DEFAULT_ENCODER
 from unswap.ray_start import LOCAL
 from unswap.records import run_folder
-from unswap.records.gate import check_comparable
+from unswap.records.compare import check_comparable
+from unswap.records.gate import Gate
 from unswap.records.result import Audit
+from unswap.records.settings import Conditions, RunSettings, digest
+from unswap.records.summary import Notes
 from unswap.repairs import open_repair
 from unswap.repairs.defended import Defended
 from unswap.repairs.repair import Repair
@@ -42,6 +45,8 @@ from unswap.text import WORD
 from unswap.threat import THREATS, Threat
 
 SAMPLE = 200
+
+_log = logging.getLogger("unswap")
 
 
 def audit(
@@ -60,95 +65,153 @@ def audit(
     lexicon: str | Path | Lexicon | None = None,
     labels: Sequence[Any] | None = None,
     label_map: Mapping[Any, Any] | None = None,
+    output: str | None = None,
+    timeout: float | None = None,
     precision: str = "auto",
     device: str | None = None,
     encoder: str = DEFAULT_ENCODER,
     masked_lm: str = DEFAULT_MASKED_LM,
     out: str | Path | None = None,
     under: str | Path | None = None,
-    baseline: Audit | None = None,
+    fail_under: float | None = None,
+    baseline: str | Path | Audit | None = None,
     ray: str | bool | None = None,
     workers: int | None = None,
     command: str | None = None,
     progress: Progress = lambda *_: None,
-    announce: Callable[[str], None] = lambda _: None,
+    announce: Callable[[str], None] | None = None,
     **layout: Any,
 ) -> Audit:
-    """Attack `model` on a seeded sample of `n` rows of `data` (all if None), and report what survives.
+    """Attack a model on a seeded sample of labelled texts, and report what survives.
 
-    `model` is anything that `unswap.load` takes, and `layout` the fields of `Layout`, such as `text_column`.
-    The run is stored in `out`, or in a folder in `under` that is named after its settings; the same call resumes it.
-    A run that could not be compared with `baseline` is refused before it starts.
-    `ray` is a Ray cluster's address, or True for a local one. Each of its `workers` loads the model for itself.
+    Args:
+        model: Anything that `unswap.load` takes.
+        data: A file, a folder, a Hub data set, a list of rows, a DataFrame or a Dataset.
+        attacks: Names or attack objects, each of which gets every text. By default, the standard suite.
+        threat: What an attacker may do: "natural", "constrained", "stock" or a `Threat`.
+        max_changed: The share of a text's words that may change, in place of the threat's.
+        protect: Words that are never edited.
+        repair: "auto", "mask-defense", a fitted folder or a repair object, to attack the model through.
+        target: Count only flips to this label.
+        only_label: Attack only texts with this label.
+        n: The size of the sample, or None for every row.
+        seed: Seeds the sample and every random choice.
+        lexicon: The attacker's word vectors or table of replacements.
+        labels: Names for the model's outputs, in order.
+        label_map: The model's label for each of the file's.
+        output: What a function returns, if its answers leave that open: "logits", "probabilities" or "labels".
+        timeout: Seconds to wait for a call to a function. By default that follows the pace of its calls.
+        precision: Of the passes that steer searches: "auto", "fp32", "bf16", "fp16" or "int8".
+        device: Such as "cpu" or "cuda:1".
+        encoder: The sentence encoder that judges similarity.
+        masked_lm: The masked language model of the attacks, and of a repair that is given by name.
+        out: The run folder. The same call resumes an interrupted run there. Nothing is stored without one.
+        under: In place of `out`, where to make a run folder that is named after the settings.
+        fail_under: For `Audit.passed`, the least robust accuracy.
+        baseline: For `Audit.passed`, an earlier run or its folder, which this one may not be significantly below.
+        ray: A Ray cluster's address, or True for a local one.
+        workers: How many of Ray's workers to use. Each loads the model for itself.
+        command: What the report shows as the way to repeat the run.
+        progress: Called with a title, the steps finished and their total.
+        announce: Called with messages for the user. By default they go to the logger "unswap".
+        **layout: How to read `data`: the fields of `Layout`, such as `text_column`.
+
+    Example:
+        audit = unswap.audit("model/", "dev.csv", fail_under=0.4)
+        audit.clean_accuracy, audit.robust_accuracy, audit.passed
     """
+    gate = Gate(fail_under, Audit.load(baseline) if isinstance(baseline, str | Path) else baseline)
     table = data if isinstance(data, Table) else read_table(data, Layout(**layout))
     threat = _threat(threat, max_changed, protect)
-    repair = open_repair(repair, masked_lm, precision=precision, device=device) if repair else None
     if ray and isinstance(model, Classifier):
-        raise InputError(
-            "Ray's workers load the model themselves. Give its name or folder, and any repair as `repair`."
-        )
-    suite = plan(attacks, defended=bool(repair) or isinstance(model, Defended))
+        raise InputError("Ray's workers load the model themselves. Give its name or folder, and a repair as `repair`.")
     words = load_lexicon(lexicon)
+    opened = open_repair(repair, masked_lm, precision=precision, device=device) if repair else None
+    sources = Sources(model=model, repair=opened, lexicon=lexicon, device=device, timeout=timeout)
+    classifier = sources.open_model(labels=labels, precision=precision, output=output, **_clues(table))
+    suite = plan(attacks, defended=bool(classifier.bare))
 
-    loading = {"labels": labels, "precision": precision, "device": device, **_clues(table)}
-    bare = load(model, **loading)
-    if isinstance(bare, Defended):
-        if repair:
-            raise InputError("This model is defended already. Leave out the repair.")
-        repair, bare, suite = bare.repair, bare.inner, plan(attacks, defended=True)
-    goal = None if target is None else index_of(target, bare.labels)
-    classes = (set(range(len(bare.labels))) if only_label is None else {index_of(only_label, bare.labels)}) - {goal}
-    if not classes:
-        raise InputError("--target and --only-label name the same label, which leaves nothing to attack.")
-    examples = items.draw(table, bare, classes, n, seed, label_map)
-    announce(str(examples))
-    noise = noise_of(bare, [example.text for example in examples.drawn])
-    bare = Averaged(bare, noise) if noise else bare
-    classifier: Classifier = Defended(bare, repair) if repair else bare
-    rules: dict[str, Any] = {"threat": threat, "target": goal, "seed": seed, "precision": precision, "device": device}
-    rules |= {"encoder_name": encoder, "masked_lm_name": masked_lm}
-    arena = Arena(classifier=classifier, lexicon=words, **rules)
-    described = _warm(arena, suite)
-
+    goal = None if target is None else index_of(target, classifier.labels, label_map)
+    classes = _attacked_classes(classifier.labels, only_label, goal, label_map)
+    every_label = len(classes) == len(classifier.labels)
+    candidates = sampling.read_candidates(table, n=n, seed=seed, label_map=label_map, every_label=every_label)
+    bare = sources.victim(classifier.bare or classifier, noise=0)
     clock = time.perf_counter()
-    chosen, clean = items.label(examples, bare, classes)
-    settings = {"format": run_folder.FORMAT, "repair": None, "random": False, **described}
-    settings |= {
-        "revision": described["revision"] or _digest([str(answer) for answer in clean.values()] * (not noise)),
-        "labels": list(bare.labels),
-        "data_hash": examples.digest(),
-        "label_hash": _digest([(item.row, item.label) for item in chosen]),
-        "threat": threat.name,
-        "threat_limits": asdict(threat) | {"protected": sorted(threat.protected)},
-        "suite": suite.name,
-        "attack_names": [attack.name for attack in suite.attacks],
-        "attack_hash": _digest(list(map(repr, suite.attacks))),
-        "target": None if goal is None else bare.labels[goal],
-        "lexicon": words.name,
-        "encoder": encoder,
-        "masked_lm": masked_lm,
-        "seed": seed,
-    }
-    if baseline:
-        check_comparable(baseline.summary, json.loads(json.dumps(settings)))
-    notes: dict[str, Any] = {"data": table.name, "columns": str(table.columns), "labelled": bool(table.columns.label)}
-    spelling = {example.row: example.label for example in examples.drawn}
-    notes["label_spellings"] = {bare.labels[item.label]: spelling[item.row] for item in chosen if spelling[item.row]}
-    facts = {"unlabelled_rows": examples.unlabelled, "command": command, "seconds": time.perf_counter() - clock}
-    if under and not out:
-        out = Path(under, re.sub(r"[^\w.-]", "-", Path(described["model"]).name) + "-" + _digest(settings)[:8])
-    recipe = Recipe(model, loading, noise, described["revision"], repair, lexicon, rules)
-    with cluster.workers(LOCAL if ray is True else ray or None, recipe, count=workers, device=device) as pool:
-        run = Run(arena, suite, chosen, clean, settings, notes | facts, progress, pool)
-        return run.execute(Path(out) if out else None)
+    sample = sampling.draw(candidates, bare, classes, n)
+    if bare_noise := bare.noise(sample.answered()):
+        bare = sources.victim(bare.classifier, bare_noise)
+        sample = sampling.draw(candidates, bare, classes, n)
+    seconds = time.perf_counter() - clock
+    (announce or _log.info)(sample.summary())
+
+    conditions = Conditions(
+        data_hash=sample.examples.digest(),
+        label_meanings=sample.label_meanings,
+        threat=threat,
+        suite=suite.name,
+        attacks={},
+        target=None if goal is None else classifier.labels[goal],
+        lexicon=words.name,
+        encoder=encoder,
+        masked_lm=masked_lm,
+        seed=seed,
+    )
+
+    def run_against(victim: Victim, noise: float, own_suite: Suite, clean: Mapping[int, Prediction]) -> Run:
+        settings = RunSettings(
+            model=victim.classifier.describe(),
+            labels=list(classifier.labels),
+            conditions=replace(conditions, attacks={attack.name: digest(repr(attack)) for attack in own_suite.attacks}),
+            asked_precision=precision,
+        )
+        arena = arena_for(victim, settings, words, device)
+        return Run(
+            settings=settings, arena=arena, victim=victim, noise=noise, suite=own_suite, items=sample.items, clean=clean
+        )
+
+    if classifier.bare:
+        bare_run = run_against(bare, bare_noise, without_defense(suite), sample.clean)
+        victim = sources.victim(classifier, noise=0)
+        clock = time.perf_counter()
+        clean = sample.predicted_by(victim)
+        if noise := victim.noise({item.text: clean[item.row] for item in sample.items}):
+            victim = sources.victim(classifier, noise)
+            clean = sample.predicted_by(victim)
+        seconds += time.perf_counter() - clock
+        run = run_against(victim, noise, suite, clean)
+    else:
+        bare_run = None
+        run = run_against(bare, bare_noise, suite, sample.clean)
+    if gate.baseline:
+        check_comparable(gate.baseline.settings, run.settings)
+    _warm(run)
+
+    job = Job(
+        run=run,
+        bare_run=bare_run,
+        defended=cast(Defended, classifier) if classifier.bare else None,
+        others=sample.others,
+        notes=_notes(sample, command),
+        seconds=seconds,
+        gate=gate,
+        progress=progress,
+        warn=announce or _log.warning,
+    )
+    folder = _folder(out, under, run.settings, gate.baseline)
+    with ExitStack() as stack:
+        if folder:
+            stack.enter_context(run_folder.claimed(folder, run.settings))
+        address = LOCAL if ray is True else ray or None
+        build = partial(start_worker, run.settings, sources)
+        pool = stack.enter_context(cluster.workers(address, build, count=workers, device=device))
+        return job.execute(folder, pool)
 
 
 def _threat(threat: str | Threat, max_changed: float | None, protect: Iterable[str]) -> Threat:
     threat = choose("threat", threat, THREATS) if isinstance(threat, str) else threat
     words = WORD.findall(protect if isinstance(protect, str) else " ".join(protect))
     cap = threat.max_changed if max_changed is None else max_changed
-    return replace(threat, max_changed=cap, protected=threat.protected | set(words))
+    return replace(threat, max_changed=cap, protected=frozenset([*threat.protected, *words]))
 
 
 def _clues(table: Table) -> dict[str, Any]:
@@ -157,17 +220,45 @@ def _clues(table: Table) -> dict[str, Any]:
     return {"sample": [table.columns.input(row) for row in table.sample[:32]], "hints": sorted(hints)}
 
 
-def _warm(arena: Arena, suite: Suite) -> dict[str, Any]:
+def _attacked_classes(
+    labels: Sequence[str], only_label: Any, target: int | None, label_map: Mapping[Any, Any] | None
+) -> set[int]:
+    classes = set(range(len(labels))) if only_label is None else {index_of(only_label, labels, label_map)}
+    if classes == {target}:
+        raise InputError("--target (target=) and --only-label (only_label=) are one label: nothing is left to attack.")
+    return classes - {target}
+
+
+def _notes(sample: Sample, command: str | None) -> Notes:
+    table = sample.examples.table
+    return Notes(
+        data=table.name,
+        columns=str(table.columns),
+        labelled=bool(table.columns.label),
+        label_spellings={label: spelling for spelling, label in sample.label_meanings.items()},
+        unlabelled_rows=sample.examples.unlabelled,
+        command=command,
+    )
+
+
+def _folder(
+    out: str | Path | None, under: str | Path | None, settings: RunSettings, baseline: Audit | None
+) -> Path | None:
+    if not out:
+        return run_folder.named_after(settings, Path(under)) if under else None
+    is_baseline = baseline and baseline.folder and baseline.folder.resolve() == Path(out).resolve()
+    if is_baseline and not settings.is_provable:
+        raise InputError(f"This run would replace its own baseline, {out}. Choose another --out (out=).")
+    return Path(out)
+
+
+def _warm(run: Run) -> None:
     """Load all that the run needs, so that a missing model stops it now and loading is not timed."""
+    arena = run.arena
     wordnet()
-    limits = [attack.limits for attack in suite.attacks]
+    limits = [attack.limits for attack in run.suite.attacks]
     compares = arena.threat.similarity or any(own.similarity or own.final_similarity for own in limits)
-    if compares or isinstance(arena.classifier, Defended):
+    if compares or arena.classifier.bare:
         arena.embed(["ready"])
-    if any(isinstance(attack, BAE | BertAttack) for attack in suite.attacks):
+    if any(isinstance(attack, BAE | BertAttack) for attack in run.suite.attacks):
         arena.masked_lm.runner.precision  # noqa: B018
-    return asdict(arena.classifier.describe())
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]

@@ -1,30 +1,29 @@
 """Run a trial on a pool of workers, a few examples to a task."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from functools import cache
 
-from unswap.attacks.arena import Arena
+from unswap.auditing.sample import Item
+from unswap.auditing.setup import Sources, arena_for
 from unswap.auditing.suite import Suite
-from unswap.auditing.trial import BLOCK, Item, Prediction, Trial
-from unswap.cluster import Pool
+from unswap.auditing.trial import BLOCK, Failure, Trial
+from unswap.auditing.victim import Prediction, Victim
+from unswap.cluster import Pool, Work
 from unswap.errors import InputError
 from unswap.lexicon.read import load_lexicon
-from unswap.models.averaged import Averaged
-from unswap.models.load import load
 from unswap.outcome import Outcome
-from unswap.repairs.defended import Defended
-from unswap.repairs.repair import Repair
+from unswap.records.figures import by_row
+from unswap.records.settings import RunSettings
 
 TASKS_EACH = 12  # so that the last task is a small part of a worker's time
 FEWEST = 4  # examples in a task, to fill its batches
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Task:
     defended: bool
+    noise: float
     suite: Suite
     items: Sequence[Item]
     clean: Mapping[int, Prediction]
@@ -32,43 +31,43 @@ class Task:
     bare: Sequence[Outcome]
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """How a worker makes the arena, as models are too large to send."""
+def start_worker(settings: RunSettings, sources: Sources) -> Work:
+    """Open the models that `settings` describe, and return what does a task with them."""
+    classifier = sources.reopen_model(settings)
+    lexicon = load_lexicon(sources.lexicon)
+    if lexicon.name != settings.conditions.lexicon:
+        raise InputError(f"A worker's copy of the lexicon {settings.conditions.lexicon} differs. Copy it again.")
 
-    model: Any
-    loading: dict[str, Any]
-    noise: float | None
-    revision: str | None
-    repair: Repair | None
-    lexicon: Any
-    settings: dict[str, Any]  # the arena's other fields
+    @cache
+    def victim_for(defended: bool, noise: float) -> Victim:
+        return sources.victim(classifier if defended else classifier.bare or classifier, noise)
 
-    def __call__(self) -> Callable[[Task], list[Outcome]]:
-        bare = load(self.model, **self.loading)
-        bare = Averaged(bare, self.noise) if self.noise else bare
-        if bare.describe().revision != self.revision:
-            raise InputError(f"A worker's copy of {bare.describe().model} has other weights. Copy it again.")
-        return partial(self._work, Arena(classifier=bare, lexicon=load_lexicon(self.lexicon), **self.settings))
+    def work(task: Task) -> list[Outcome | Failure]:
+        victim = victim_for(task.defended, task.noise)
+        arena = arena_for(victim, settings, lexicon, sources.device)
+        return list(Trial(arena, victim, task.suite, task.earlier, task.bare).run(task.items, task.clean))
 
-    def _work(self, arena: Arena, task: Task) -> list[Outcome]:
-        if task.defended and self.repair:
-            arena = replace(arena, classifier=Defended(arena.classifier, self.repair))
-        return list(Trial(arena, task.suite, task.earlier, task.bare).run(task.items, task.clean))
+    return work
 
 
-def spread(pool: Pool, whole: Task) -> Iterator[Outcome]:
+def spread(pool: Pool, whole: Task) -> Iterator[Outcome | Failure]:
     """What one `Trial` would yield. A task's outcomes arrive together, so a lost worker leaves nothing half done."""
-    earlier, bare = (defaultdict[int, list[Outcome]](list) for _ in range(2))
-    for table, outcomes in (earlier, whole.earlier), (bare, whole.bare):
-        for outcome in outcomes:
-            table[outcome.row].append(outcome)
+    workers = len(pool.actors)
+    for results in pool.map(_parts(whole, workers), ordered=False):
+        for result in results:
+            yield result if isinstance(result, Failure) else replace(result, seconds=round(result.seconds / workers, 4))
 
-    def tasks() -> Iterator[Task]:
-        size = min(max(len(whole.items) // (TASKS_EACH * len(pool.actors)), FEWEST), BLOCK)
-        for items in (whole.items[start : start + size] for start in range(0, len(whole.items), size)):
-            own = [[outcome for item in items for outcome in table[item.row]] for table in (earlier, bare)]
-            yield Task(whole.defended, whole.suite, items, {i.row: whole.clean[i.row] for i in items}, *own)
 
-    for outcomes in pool.map(tasks(), ordered=False):
-        yield from (replace(outcome, seconds=round(outcome.seconds / len(pool.actors), 4)) for outcome in outcomes)
+def _parts(whole: Task, workers: int) -> Iterator[Task]:
+    earlier = by_row(whole.earlier)
+    bare = by_row(whole.bare)
+    size = min(max(len(whole.items) // (TASKS_EACH * workers), FEWEST), BLOCK)
+    for start in range(0, len(whole.items), size):
+        items = whole.items[start : start + size]
+        yield replace(
+            whole,
+            items=items,
+            clean={item.row: whole.clean[item.row] for item in items},
+            earlier=[outcome for item in items for outcome in earlier[item.row]],
+            bare=[outcome for item in items for outcome in bare[item.row]],
+        )

@@ -32,8 +32,9 @@ def plan(attacks: Sequence[str | Attack] | str | None, *, defended: bool) -> Sui
     for entry in wanted:
         attack = choose("attack", entry, ATTACKS) if isinstance(entry, str) else entry
         if attack.name in AGAINST_DEFENSES and not defended:
-            raise InputError(f"The attack {attack.name!r} is for a defended model. Add --repair.")
-        chosen.setdefault(attack.name, attack)
+            raise InputError(f"The attack {attack.name!r} is for a defended model. Add --repair (repair=).")
+        if chosen.setdefault(attack.name, attack) != attack and entry != "transfer":
+            raise InputError(f"Two different attacks are called {attack.name!r}. Give one of them another `name`.")
     return Suite(None, list(chosen.values()))
 
 

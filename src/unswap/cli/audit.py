@@ -2,14 +2,15 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Context, Exit, Option
 
 from unswap.cli import options as shared
 from unswap.errors import InputError
 
-_ATTACKS = "textfooler, pwws, bert-attack, textbugger, deepwordbug, bae, guided or label-only"
+_ATTACKS = "textfooler, pwws, bert-attack, textbugger, deepwordbug, bae, guided, guided-quick or label-only"
+_ATTACKS += ", and against a repair also transfer or decoy"
 
 
 @shared.reads_data
@@ -26,6 +27,8 @@ def audit(
     only_label: Annotated[str | None, Option(help="Attack only texts with this label.")] = None,
     repair: shared.Repair = None,
     repair_lexicon: Annotated[Path | None, Option(help="The repair's word vectors.")] = None,
+    repair_masked_lm: Annotated[str | None, Option(help="The repair's alone, in place of --masked-lm.")] = None,
+    repair_precision: Annotated[str | None, Option(help="The repair's alone, in place of --precision.")] = None,
     n: Annotated[int | None, Option("-n", help="The size of the random sample.  [default: 200]")] = None,
     all_rows: Annotated[bool, Option("--all", help="Use every row.")] = False,
     seed: shared.Seed = 0,
@@ -35,30 +38,34 @@ def audit(
     device: shared.Device = None,
     out: Annotated[Path | None, Option(help="The run folder.  [default: one in runs/]")] = None,
     fail_under: Annotated[float | None, Option(help="Exit with 1 below this robust accuracy, such as 0.4.")] = None,
-    baseline: Annotated[Path | None, Option(help="Exit with 1 if significantly less robust than this run.")] = None,
+    baseline: Annotated[Path | None, Option(help="Exit with 1 if significantly worse than this run.")] = None,
     labels: shared.Labels = None,
     label_map: shared.LabelMap = None,
+    output: Annotated[str | None, Option(help="What a function returns: logits, probabilities or labels.")] = None,
+    timeout: Annotated[float | None, Option(help="Seconds to wait for a function.  [default: by its pace]")] = None,
     ray: shared.Ray = None,
     workers: shared.Workers = None,
 ) -> None:
     """Attack a classifier and report how much accuracy is left. The same command resumes an interrupted run."""
     if all_rows and n is not None:
         raise InputError("Give either -n or --all.")
-    if fail_under is not None and not 0 <= fail_under <= 1:
-        raise InputError(f"--fail-under is a share from 0 to 1, such as 0.4, not {fail_under:g}.")
     table, mapped = shared.table_from(data, context.params), shared.label_pairs(label_map)
 
     from unswap.records.result import Audit
 
     earlier = Audit.load(baseline) if baseline else None
-    chosen = shared.repair_from(repair, context.params, lexicon=repair_lexicon and repair_lexicon.resolve())
+    own = shared.present(model=repair_masked_lm, precision=repair_precision)
+    given = context.params | dict.fromkeys(own.keys() & {"precision"})
+    given |= {"masked_lm": None} if repair_masked_lm else {}
+    chosen = shared.repair_from(repair, given, lexicon=repair_lexicon and repair_lexicon.resolve(), **own)
 
     from rich.console import Console
 
     from unswap.auditing.audit import SAMPLE
     from unswap.auditing.audit import audit as run_audit
     from unswap.cli.console import progress, say
-    from unswap.report.terminal import show
+    from unswap.report.tables import gate_verdict
+    from unswap.report.terminal import show_run
 
     with progress() as update:
         result = run_audit(
@@ -75,10 +82,13 @@ def audit(
             lexicon=lexicon,
             labels=shared.names(labels),
             label_map=mapped,
+            output=output,
+            timeout=timeout,
             precision=precision,
             device=device,
             out=out,
             under="runs",
+            fail_under=fail_under,
             baseline=earlier,
             command=shlex.join(["unswap", *context.obj]),
             progress=update,
@@ -88,25 +98,8 @@ def audit(
             n=None if all_rows else SAMPLE if n is None else n,
             **shared.present(masked_lm=context.params["masked_lm"], encoder=encoder),
         )
-    show([result], Console())
+    show_run(result, Console(), earlier)
     say(f"Saved in {result.folder}; open report.html there.")
-    _gate(result, fail_under, earlier)
-
-
-def _gate(result: Any, fail_under: float | None, baseline: Any) -> None:
-    from rich.console import Console
-
-    from unswap.cli.console import say
-    from unswap.records.gate import compare
-    from unswap.report.terminal import show
-
-    failures = []
-    if fail_under is not None and result.robust_accuracy < fail_under:
-        failures.append(f"robust accuracy {result.robust_accuracy:.1%} is under {fail_under:.1%}")
-    if baseline:
-        show([baseline, result], Console())
-        if compare(baseline, result).is_worse:
-            failures.append("the model is significantly less robust than the baseline")
-    if failures:
-        say(f"Gate failed: {'; '.join(failures)}.")
+    if result.passed is False:
+        say(str(gate_verdict(result)))
         raise Exit(1)

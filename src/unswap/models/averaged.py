@@ -17,6 +17,7 @@ class Averaged:
 
     def __init__(self, inner: Classifier, noise: float) -> None:
         """`noise` is the deviation of one draw's margin, as a share of the typical margin."""
+        self.noise = noise
         self.draws = int(np.clip((noise / STEADY) ** 2, FEWEST, MOST))
         self.inner, self.labels, self.unknown = inner, inner.labels, inner.unknown
         self.decision, self.bare = inner.decision, inner.bare
@@ -38,6 +39,9 @@ class Averaged:
 
     def describe(self) -> Description:
         return replace(self.inner.describe(), random=True)
+
+    def with_options(self, *, precision: str | None = None, labels: Sequence[str] | None = None) -> Classifier:
+        return Averaged(self.inner.with_options(precision=precision, labels=labels), self.noise)
 
     def _mean(self, texts: Sequence[Input], draws: int) -> np.ndarray:
         return np.mean([self.inner.logits(texts) for _ in range(draws)], axis=0)

@@ -1,17 +1,35 @@
 """Any function from texts to scores or labels as a `Classifier`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from copy import copy
 from typing import Any
 
 import numpy as np
 
 from unswap.classifier import Description
 from unswap.data.labels import spelled
-from unswap.decision import Argmax
-from unswap.errors import InputError
+from unswap.decision import Argmax, Decision
+from unswap.engine import ServiceError
+from unswap.errors import InputError, RunError, choose
+from unswap.models.answers import (
+    OUTPUTS,
+    Answer,
+    Named,
+    are_probabilities,
+    infer_output,
+    read_answer,
+    scores_in,
+    with_winner,
+)
+from unswap.retries import Retrier
 from unswap.text import Input, last_field
+from unswap.time_limit import TimeLimit
 
 BATCH = 256
+PROBES = ("It was good.", "It was bad.", "Terrible.", "WINNER! Claim your free prize now.")
+
+_SAY_OUTPUT = "If the highest score wins, say so with --output logits (output=), or the function's `output` attribute."
 
 
 class FunctionClassifier:
@@ -19,12 +37,12 @@ class FunctionClassifier:
 
     a row of logits or probabilities; the probability of class 1; a label; or a mapping from label to score, also in
     the form of a text-classification pipeline. Without `labels`, they are learnt from its answers on `sample`, and
-    from `hints` if those include every label that it answered with.
+    from `hints` if those include every label that it answered with. Without `output`, its first answers settle that.
     """
 
     unknown = "[UNK]"
-    decision = Argmax()
     bare = None
+    decision: Decision = Argmax()
 
     def __init__(
         self,
@@ -32,97 +50,174 @@ class FunctionClassifier:
         labels: Sequence[Any] | None = None,
         *,
         name: str | None = None,
-        sample: Sequence[Input] = ("It was good.", "It was bad."),
+        output: str | None = None,
+        timeout: float | None = None,
+        sample: Sequence[Input] = PROBES,
         hints: Sequence[str] = (),
     ) -> None:
-        self.function, self.name = function, name or getattr(function, "__qualname__", type(function).__name__)
-        labels = getattr(function, "labels", None) if labels is None else labels
-        self.labels = self._discover(sample, hints) if labels is None else [str(label) for label in labels]
+        self.function = function
+        self.name = name or getattr(function, "__qualname__", type(function).__name__)
+        if output is None and isinstance(getattr(function, "output", None), str):
+            output = function.output  # type: ignore[attr-defined]
+        self.output: str | None = None
+        if output is not None:
+            self.declare_output(output)
+        if labels is None:
+            labels = getattr(function, "labels", None)
+        if labels is None:
+            labels = self._discover_labels(sample, hints, timeout)
+        self.labels = [str(label) for label in labels]
         if len(self.labels) < 2:
-            raise InputError(f"{self.name} shows only the label {self.labels}. Name all of its labels with --labels.")
-        self._indices = {"false": 0, "true": 1} | {str(index): index for index in range(len(self.labels))}
+            raise InputError(f"{self.name} shows only the label {self.labels}. Name them all with --labels (labels=).")
+        self._indices = {"false": 0, "true": 1}
+        self._indices |= {str(index): index for index in range(len(self.labels))}
         self._indices |= {spelled(label).casefold(): index for index, label in enumerate(self.labels)}
 
+    def declare_output(self, output: str) -> None:
+        self.output = choose("output", output, dict(zip(OUTPUTS, OUTPUTS)))
+
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
-        answers = [answer for at in range(0, len(texts), BATCH) for answer in self._call(texts[at : at + BATCH])]
+        answers: list[Answer] = []
+        for start in range(0, len(texts), BATCH):
+            answers += self._call(texts[start : start + BATCH])
+        if answers and self.output is None:
+            self.output = self._settle_output(answers)
         return np.array([self._logits(answer) for answer in answers]).reshape(len(texts), len(self.labels))
 
-    fast_logits = logits
-
-    def reach(self, text: Input) -> tuple[int, int]:
-        return 0, len(last_field(text))
+    def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
+        return self.logits(texts)
 
     def gradients(self) -> None:
         return None
+
+    def reach(self, text: Input) -> tuple[int, int]:
+        return 0, len(last_field(text))
 
     def truncates(self, text: Input) -> bool:
         return False
 
     def describe(self) -> Description:
-        return Description(model=self.name, revision=None)
+        return Description(model=self.name, revision=None, output=self.output)
 
-    def _call(self, texts: Sequence[Input]) -> list[Any]:
-        answers = self.function(list(texts))
+    def with_options(
+        self, *, precision: str | None = None, labels: Sequence[Any] | None = None
+    ) -> "FunctionClassifier":
+        """A function has one precision, its own."""
+        renamed = copy(self)
+        renamed.labels = [str(label) for label in labels or self.labels]
+        return renamed
+
+    def _call(self, texts: Sequence[Input]) -> list[Answer]:
+        try:
+            answers = self.function(list(texts))
+        except SystemExit as error:
+            raise RunError(f"{self.name} tried to end the program, with the exit code {error.code}.") from error
         answers = answers.tolist() if hasattr(answers, "tolist") else answers
+        if answers is None:
+            raise ValueError("the answer is None")
         if not isinstance(answers, list | tuple) or len(answers) != len(texts):
             raise InputError(
                 f"{self.name} must take a list of texts and return one answer for each, not {answers!r:.60}."
             )
-        return [_plain(answer) for answer in answers]
+        return [read_answer(answer) for answer in answers]
 
-    def _discover(self, sample: Sequence[Input], hints: Sequence[str]) -> list[str]:
-        answers, failure = [], None
-        for text in sample:
-            try:
+    def _probe_answers(self, texts: Sequence[Input] = PROBES) -> list[Answer]:
+        """A function may know only its own data, or take only pairs, so a failure on these texts means nothing."""
+        answers: list[Answer] = []
+        for text in texts:
+            with suppress(Exception):
                 answers += self._call([text])
-            except InputError:
-                raise
-            except Exception as error:  # the audit will record this row
-                failure = error
+        return answers
+
+    def _discover_labels(self, sample: Sequence[Input], hints: Sequence[str], timeout: float | None) -> list[str]:
+        retrier = Retrier([self._call], TimeLimit(timeout))
+        found = retrier.each(self._call, sample[:1])
+        if not isinstance(found[0], list | float):  # only a row shows every label at once
+            found += retrier.each(self._call, sample[1:])
+        answers = [answer for answer in found if not isinstance(answer, ServiceError)]
         if not answers:
-            raise InputError(f"{self.name} raised {failure!r} on every text tried.")
+            raise RunError(f"{self.name} failed on every text tried. The first error: {found[0]}")
         if isinstance(answers[0], list | float):
             return [str(index) for index in range(max(np.size(answers[0]), 2))]
-        seen = {str(label) for answer in answers for label in (answer if isinstance(answer, dict) else [answer])}
-        if {label.casefold() for label in seen} <= {hint.casefold() for hint in hints}:
-            return sorted({hint.casefold(): hint for hint in hints}.values())
+
+        seen: set[str] = set()
+        for answer in answers:
+            seen |= set(map(str, answer)) if isinstance(answer, dict) else {str(answer.label)}
+        hinted = {hint.casefold(): hint for hint in hints}
+        if {label.casefold() for label in seen} <= hinted.keys():
+            return sorted(hinted.values())
         return ["0", "1"] if seen <= {"0", "1", "False", "True"} else sorted(seen)
 
-    def _logits(self, answer: Any) -> np.ndarray:
-        if isinstance(answer, dict):
-            scores = np.full(len(self.labels), (1 - sum(answer.values())) / max(len(self.labels) - len(answer), 1))
-            scores[[self._index(label) for label in answer]] = list(answer.values())
-        elif isinstance(answer, float):
-            if answer < 0 or answer > 1:
-                raise InputError(f"{self.name} returned {answer}. One number is a probability; give logits as a row.")
-            scores = np.array([1 - answer, answer])
-        elif isinstance(answer, list):
-            scores = np.array(answer, float)
-        else:
-            scores = np.eye(len(self.labels))[self._index(answer)]
-        if scores.shape != (len(self.labels),):
+    def _settle_output(self, answers: list[Answer]) -> str:
+        output = infer_output(answers, len(self.labels))
+        if output is None or len(answers) < len(PROBES):
+            output = infer_output(answers + self._probe_answers(), len(self.labels))
+        if output is None:
             raise InputError(
-                f"{self.name} returned {scores.size} scores for a text, and has {len(self.labels)} labels."
+                f"The scores of {self.name} lie between 0 and 1 but do not add up to 1, so they look independent of "
+                f"each other. Return the one score that decides, or the label. {_SAY_OUTPUT}"
             )
+        return output
+
+    def _logits(self, answer: Answer) -> np.ndarray:
+        if isinstance(answer, Named):
+            return self._named_logits(answer)
+        if self.output == "labels":
+            return self._named_logits(Named(answer))
+        scores = self._two_sided(answer) if isinstance(answer, float) else self._row(answer)
         if np.isnan(scores).any():
             raise ValueError("the scores are not numbers")
-        if scores.min() >= 0 and abs(scores.sum() - 1) < 1e-2:
-            return np.log(scores.clip(min=1e-300))
-        return scores.clip(-1e30, 1e30)
+        return scores.clip(-1e30, 1e30) if self.output == "logits" else _log(scores)
+
+    def _named_logits(self, answer: Named) -> np.ndarray:
+        winner = self._index(answer.label)
+        if 0 <= answer.score <= 1:
+            scores = np.full(len(self.labels), (1 - answer.score) / (len(self.labels) - 1))
+            scores[winner] = answer.score
+            logits = _log(scores)
+        else:
+            logits = np.zeros(len(self.labels))
+            logits[winner] = answer.score
+        return with_winner(logits, winner, self.decision)
+
+    def _two_sided(self, score: float) -> np.ndarray:
+        if len(self.labels) != 2:
+            raise InputError(f"{self.name} returned one score for a text, and has {len(self.labels)} labels.")
+        if self.output == "logits":
+            return np.array([0, score])
+        if score < 0 or score > 1:
+            raise InputError(
+                f"{self.name} returned {score}, and one number is the probability of class 1. If it is the log-odds, "
+                "say so with --output logits (output=). A regression model has no classes to audit."
+            )
+        return np.array([1 - score, score])
+
+    def _row(self, answer: list[float] | dict[Any, float]) -> np.ndarray:
+        given = scores_in(answer)
+        assert given is not None
+        may_be_partial = isinstance(answer, dict) and self.output == "probabilities"
+        if given.ndim != 1 or not (len(given) == len(self.labels) or (may_be_partial and len(given))):
+            raise InputError(f"{self.name} returned {given.size} scores for a text, and has {len(self.labels)} labels.")
+        if self.output == "probabilities" and not (np.isnan(given).any() or are_probabilities(given, len(self.labels))):
+            raise InputError(
+                f"{self.name} gave probabilities, and then {given.round(3).tolist()}, which do not add up to 1. "
+                f"{_SAY_OUTPUT}"
+            )
+        if isinstance(answer, list):
+            return given
+        left_out = max(len(self.labels) - len(answer), 1)
+        scores = np.full(len(self.labels), (1 - given.sum()) / left_out)
+        scores[[self._index(label) for label in answer]] = given
+        return scores
 
     def _index(self, label: Any) -> int:
-        if spelled(label).casefold() not in self._indices:
-            raise InputError(f"{self.name} answered {label!r}, not one of {self.labels}. Name them all with --labels.")
-        return self._indices[spelled(label).casefold()]
+        key = spelled(label).casefold()
+        if key not in self._indices:
+            raise InputError(
+                f"{self.name} answered {label!r}, not one of {self.labels}. Name them all with --labels (labels=)."
+            )
+        return self._indices[key]
 
 
-def _plain(answer: Any) -> Any:
-    """One answer as a list, a float, a dict of scores or a label."""
-    answer = answer.tolist() if hasattr(answer, "tolist") else answer
-    if isinstance(answer, Mapping):
-        return {answer["label"]: answer.get("score", 1.0)} if "label" in answer else dict(answer)
-    if isinstance(answer, list | tuple):
-        if answer and isinstance(answer[0], Mapping):
-            return {entry["label"]: entry["score"] for entry in answer}
-        return answer[0] if len(answer) == 1 else list(answer)
-    return answer
+def _log(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities.clip(min=1e-300))

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 from statistics import fmean
-from typing import Any
 
-from unswap.outcome import RAISED, Outcome
+from unswap.outcome import Outcome
+from unswap.records.summary import Accuracies, AttackFigures, Figures
 
 
 def interval(count: int, total: int) -> list[float]:
@@ -22,15 +22,16 @@ def worst_cases(outcomes: Sequence[Outcome]) -> list[Outcome]:
     """For each example, the outcome that is worst for the model; of several wins, the one with the fewest edits."""
 
     def severity(outcome: Outcome) -> tuple[int, int, str]:
-        kind = "raised" if (outcome.reason or "").startswith(RAISED) else outcome.outcome
+        kind = "raised" if outcome.is_error else outcome.outcome
         return ("wrong", "broken", "raised", "survived", "untested").index(kind), len(outcome.edits), outcome.attack
 
-    return [min(group, key=severity) for _, group in sorted(_by_row(outcomes).items())]
+    return [min(group, key=severity) for _, group in sorted(by_row(outcomes).items())]
 
 
-def figures(outcomes: Sequence[Outcome], attacks: Sequence[str], *, chained: bool) -> dict[str, Any]:
+def figures(outcomes: Sequence[Outcome], attacks: Sequence[str], *, chained: bool) -> Figures:
     """With `chained`, an attack's accuracy is what is left after it and all the attacks before it."""
-    worst, by_attack = worst_cases(outcomes), {}
+    worst = worst_cases(outcomes)
+    by_attack: dict[str, AttackFigures] = {}
     for index, name in enumerate(attacks):
         own = [outcome for outcome in outcomes if outcome.attack == name]
         counted = worst_cases([o for o in outcomes if o.attack in attacks[: index + 1]]) if chained else own
@@ -48,7 +49,8 @@ def figures(outcomes: Sequence[Outcome], attacks: Sequence[str], *, chained: boo
             "seconds": round(sum(outcome.seconds for outcome in own), 3),
         }
     labels = sorted({outcome.label for outcome in worst})
-    return _accuracies(worst) | {
+    return {
+        **_accuracies(worst),
         "untested_reasons": dict(Counter(outcome.reason for outcome in worst if outcome.reason)),
         "attacks": by_attack,
         "classes": {label: _accuracies([outcome for outcome in worst if outcome.label == label]) for label in labels},
@@ -57,7 +59,7 @@ def figures(outcomes: Sequence[Outcome], attacks: Sequence[str], *, chained: boo
     }
 
 
-def _accuracies(worst: Sequence[Outcome]) -> dict[str, Any]:
+def _accuracies(worst: Sequence[Outcome]) -> Accuracies:
     kinds, clean = Counter(outcome.outcome for outcome in worst), sum(o.predicted == o.label for o in worst)
     return {
         "examples": len(worst),
@@ -65,7 +67,10 @@ def _accuracies(worst: Sequence[Outcome]) -> dict[str, Any]:
         "clean_interval": interval(clean, len(worst)),
         "robust_accuracy": kinds["survived"] / len(worst),
         "robust_interval": interval(kinds["survived"], len(worst)),
-        **{kind: kinds[kind] for kind in ("wrong", "broken", "survived", "untested")},
+        "wrong": kinds["wrong"],
+        "broken": kinds["broken"],
+        "survived": kinds["survived"],
+        "untested": kinds["untested"],
     }
 
 
@@ -78,7 +83,7 @@ def _curve(worst: Sequence[Outcome], costs: list[int]) -> list[list[float]]:
 
 def _queries_to_win(outcomes: Sequence[Outcome], attacks: Sequence[str], chained: bool) -> list[int]:
     costs = []
-    for group in _by_row(outcomes).values():
+    for group in by_row(outcomes).values():
         group.sort(key=lambda outcome: attacks.index(outcome.attack))
         spent = [outcome.queries for outcome in group]
         wins = [cost for cost, o in zip(accumulate(spent) if chained else spent, group) if o.outcome == "broken"]
@@ -86,7 +91,7 @@ def _queries_to_win(outcomes: Sequence[Outcome], attacks: Sequence[str], chained
     return costs
 
 
-def _by_row(outcomes: Sequence[Outcome]) -> dict[int, list[Outcome]]:
+def by_row(outcomes: Sequence[Outcome]) -> dict[int, list[Outcome]]:
     groups = defaultdict(list)
     for outcome in outcomes:
         groups[outcome.row].append(outcome)

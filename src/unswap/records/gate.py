@@ -1,51 +1,64 @@
-"""Compare two runs example by example, and decide whether a build may pass."""
+"""Decide whether a model may be released."""
 
 from dataclasses import dataclass
-from math import comb
-from typing import Any
 
 from unswap.errors import InputError
-from unswap.outcome import AGAINST_DEFENSES, Outcome
-from unswap.records.figures import worst_cases
+from unswap.records.compare import compare
 from unswap.records.result import Audit
+from unswap.records.summary import GateResult
 
-LEVEL = 0.05
-# What must be equal for a difference to be the model's doing.
-_SAME_TEST = ("data_hash", "threat_limits", "lexicon", "suite", "target", "seed", "encoder")
+MOST_UNTESTED = 0.1  # of the texts
+ONE_ANSWER = "one answer"  # the name of that check
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """Pairs of the old and the new worst outcome, for the examples on which the runs differ."""
+class Gate:
+    """Whichever is asked, a model also fails if it gives one answer to everything or too little could be tested."""
 
-    lost: list[tuple[Outcome, Outcome]]
-    gained: list[tuple[Outcome, Outcome]]
+    fail_under: float | None = None
+    baseline: Audit | None = None
 
-    @property
-    def p_worse(self) -> float:
-        """The chance of at least this many losses if both models were equally robust (McNemar's exact test)."""
-        total = len(self.lost) + len(self.gained)
-        return sum(comb(total, count) for count in range(len(self.gained) + 1)) / 2**total
+    def __post_init__(self) -> None:
+        if self.fail_under is not None and not 0 <= self.fail_under <= 1:
+            raise InputError(
+                f"--fail-under (fail_under=) is a share from 0 to 1, such as 0.4, not {self.fail_under:g}."
+            )
 
-    @property
-    def is_worse(self) -> bool:
-        return self.p_worse < LEVEL
+    def judge(self, audit: Audit) -> GateResult | None:
+        """None if nothing was asked."""
+        asked = []
+        failures = _unsound(audit)
+        if self.fail_under is not None:
+            asked.append(f"at least {self.fail_under:.1%} under attack")
+            if audit.robust_accuracy < self.fail_under:
+                failures.append(f"robust accuracy {audit.robust_accuracy:.1%} is under {self.fail_under:.1%}")
+        if self.baseline is not None:
+            asked.append(f"no worse than {self.baseline.name}")
+            failures += _regressions(self.baseline, audit)
+        return GateResult(passed=not failures, asked=asked, failures=failures) if asked else None
 
 
-def check_comparable(old: dict[str, Any], new: dict[str, Any]) -> None:
-    different = [name for name in _SAME_TEST if old.get(name) != new.get(name)]
-    direct = [set(run["attack_names"]) - set(AGAINST_DEFENSES) for run in (old, new)]
-    different += ["attacks"] * (direct[0] != direct[1])
-    if different:
-        raise InputError(f"The runs cannot be compared, as they differ in: {', '.join(different)}.")
+def _unsound(audit: Audit) -> list[str]:
+    """Why a good figure would mean nothing."""
+    summary = audit.summary
+    found = []
+    if any(check["name"] == ONE_ANSWER and check["fired"] for check in summary["checks"]):
+        found.append("the model gives one answer to nearly everything")
+    if summary["untested"] > MOST_UNTESTED * summary["examples"]:
+        found.append(f"{summary['untested']} of {summary['examples']} texts are untested, over {MOST_UNTESTED:.0%}")
+    return found
 
 
-def compare(old: Audit, new: Audit) -> Comparison:
-    check_comparable(old.summary, new.summary)
-    before = {outcome.row: outcome for outcome in worst_cases(old.outcomes)}
-    pairs = [(before[outcome.row], outcome) for outcome in worst_cases(new.outcomes) if outcome.row in before]
-    changed = [(a, b) for a, b in pairs if (a.outcome == "survived") != (b.outcome == "survived")]
-    return Comparison(
-        lost=[pair for pair in changed if pair[0].outcome == "survived"],
-        gained=[pair for pair in changed if pair[1].outcome == "survived"],
-    )
+def _regressions(baseline: Audit, audit: Audit) -> list[str]:
+    comparison = compare(baseline, audit)
+    changes = {
+        "the model is significantly less robust than the baseline": comparison.robust,
+        "clean accuracy is significantly below the baseline's": comparison.clean,
+        "clean accuracy on the other labels is significantly below the baseline's": comparison.other_classes,
+        "significantly more texts are untested than in the baseline": comparison.tested,
+    }
+    return [
+        f"{finding} ({change.worse} texts worse, {change.better} better)"
+        for finding, change in changes.items()
+        if change.is_worse
+    ]

@@ -40,10 +40,13 @@ class Defended:
         return self.inner.truncates(self.repaired([text])[0])
 
     def describe(self) -> Description:
-        return replace(self.inner.describe(), repair=self.repair.describe())
+        inner = self.inner.describe()
+        repair = self.repair.describe()
+        # A subclass could keep a revision and change the answers.
+        is_ours = type(self.repair).__module__.startswith("unswap.")
+        is_provable = inner.revision and is_ours and repair.get("revision")
+        revision = f"{inner.revision}+{repair['revision']}" if is_provable else None
+        return replace(inner, revision=revision, repair=repair)
 
-
-def undefended(classifier: Classifier) -> Classifier:
-    while isinstance(classifier, Defended):
-        classifier = classifier.inner
-    return classifier
+    def with_options(self, *, precision: str | None = None, labels: Sequence[str] | None = None) -> Classifier:
+        return Defended(self.inner.with_options(precision=precision, labels=labels), self.repair)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from unswap.records.gate import compare
+from unswap.records.compare import compare
 from unswap.records.result import Audit
-from unswap.report.tables import Table, comparison, tables, tested, verdict
+from unswap.report.tables import Table, comparison, gate_verdict, tables, tested, verdict
 from unswap.report.terminal import visible
 
 
@@ -16,7 +16,8 @@ def markdown(audits: Sequence[Audit]) -> str:
         lost = [new for _, new in compare(audits[0], audit).lost[:10]]
         rows = [[str(o.row), o.outcome, (o.adversarial_text or o.text_pair or o.text)[:200]] for o in lost]
         shown = [comparison(audits), Table("No longer robust", ["Row", "Now", "Text"], rows), *shown]
-    parts = [f"**{_inert(verdict(audit))}**", *(_table(table) for table in shown if table.rows)]
+    headlines = [f"**{_inert(line)}**" for line in (gate_verdict(audit), verdict(audit)) if line]
+    parts = [*headlines, *(_table(table) for table in shown if table.rows)]
     parts += [f"> **{check['name']}**: {check['detail']}" for check in audit.summary["checks"] if check["fired"]]
     parts.append("\n".join(f"- {name}: {_inert(value)}" for name, value in tested(audit).items()))
     return "\n\n".join(parts) + "\n"

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from math import log10
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from unswap.files import replacing
+from unswap.records.compare import compare
 from unswap.records.figures import worst_cases
-from unswap.records.gate import compare
 from unswap.records.result import Audit
-from unswap.report.tables import comparison, name_of, segments, share, tables, tested, weak_words
+from unswap.report.tables import caveats, comparison, gate_verdict, segments, share, tables, tested, weak_words
 
 
 def write_page(audits: Sequence[Audit], path: Path) -> None:
@@ -21,6 +21,8 @@ def write_page(audits: Sequence[Audit], path: Path) -> None:
     page = environment.get_template("report.html").render(
         s=audit.summary,
         share=share,
+        caveats=caveats(audit),
+        gate=gate_verdict(audit),
         comparison=comparison(audits) if len(audits) > 1 else None,
         tables=tables(audit),
         weak=[table for table in weak_words(audit) if table.rows],
@@ -35,9 +37,15 @@ def write_page(audits: Sequence[Audit], path: Path) -> None:
         scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
-def _chart(title: str, key: str, audits: Sequence[Audit], *, logarithmic: bool) -> dict[str, Any]:
+def _chart(
+    title: str,
+    key: Literal["accuracy_by_words_changed", "accuracy_by_queries"],
+    audits: Sequence[Audit],
+    *,
+    logarithmic: bool,
+) -> dict[str, Any]:
     """Step curves in a box of 100 by 100."""
-    curves = {f"{index + 1}. {name_of(audit)}": audit.summary[key] for index, audit in enumerate(audits)}
+    curves = {f"{index + 1}. {audit.name}": audit.summary[key] for index, audit in enumerate(audits)}
     if len(audits) == 1:
         bare = audits[0].bare
         curves = (
@@ -45,7 +53,7 @@ def _chart(title: str, key: str, audits: Sequence[Audit], *, logarithmic: bool) 
             if bare
             else {"": audits[0].summary[key]}
         )
-    most = max(budget for curve in curves.values() for budget, _ in curve)
+    most = max(int(budget) for curve in curves.values() for budget, _ in curve)
     if logarithmic:
         ticks = [10**power for power in range(len(str(most)) + 1)]
     else:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from unswap.records.compare import compare
 from unswap.records.figures import worst_cases
-from unswap.records.gate import compare
 from unswap.records.result import Audit
 from unswap.text import Edit
 
@@ -30,10 +30,35 @@ def verdict(audit: Audit) -> str:
     goal = f" aiming at {s['target']}" if s["target"] else ""
     through = f" through {s['repair']['name']}" if s["repair"] else ""
     reference = "" if s["labelled"] else ", taking the model's own predictions as labels"
-    return (
+    sentences = [
         f"Accuracy under attack{through}{goal}: {share(s['robust_accuracy'], s['robust_interval'])} "
-        f"on {s['examples']:,} texts{reference}. Clean accuracy: {share(s['clean_accuracy'])}."
-    )
+        f"on {s['examples']:,} texts{reference}.",
+        f"Clean accuracy: {share(s['clean_accuracy'])}.",
+        *caveats(audit),
+    ]
+    return " ".join(sentences)
+
+
+def caveats(audit: Audit) -> list[str]:
+    """What the headline figure leaves out."""
+    s = audit.summary
+    found = []
+    if s["untested"]:
+        ceiling = (s["survived"] + s["untested"]) / s["examples"]
+        found.append(f"{s['untested']:,} untested texts are unknown: if they all held, it would be {share(ceiling)}.")
+    if s["labelled"] and (others := s.get("other_classes")):
+        accuracy = share(others["accuracy"], others["interval"])
+        found.append(f"Clean accuracy on {others['texts']:,} texts of the other labels: {accuracy}.")
+    return found
+
+
+def gate_verdict(audit: Audit) -> str | None:
+    gate = audit.summary.get("gate")
+    if not gate:
+        return None
+    if gate["passed"]:
+        return f"Gate passed: {' and '.join(gate['asked'])}."
+    return f"Gate failed: {'; '.join(gate['failures'])}."
 
 
 def tables(audit: Audit) -> list[Table]:
@@ -54,8 +79,8 @@ def tables(audit: Audit) -> list[Table]:
     ]
     note = "Each attack gets the texts that survived those above it." if s["suite"] else "Each attack gets every text."
     found.append(Table("Attacks", ["Attack", "Broke", "Accuracy left", "Queries", "Words changed"], rows, note))
-    rows = [[label, str(own["examples"]), *_accuracies(own)] for label, own in s["classes"].items()]
-    found.append(Table("Classes", ["Class", "Texts", "Clean", "Under attack"], rows))
+    rows = [[name, str(own["examples"]), *_accuracies(own), str(own["untested"])] for name, own in s["classes"].items()]
+    found.append(Table("Classes", ["Class", "Texts", "Clean", "Under attack", "Unknown"], rows))
     if audit.bare:
         parts = {"clean texts": s["repaired"]["clean"], **s["repaired"]["attacks"]}
         rows = [
@@ -71,16 +96,15 @@ def tables(audit: Audit) -> list[Table]:
 
 def comparison(audits: Sequence[Audit]) -> Table:
     """Each later run against the first."""
-    rows = [[name_of(audits[0]), *_accuracies(audits[0].summary), "-", "-", "baseline"]]
+    rows = [[audits[0].name, *_accuracies(audits[0].summary), "-", "-", "-", "baseline"]]
     for audit in audits[1:]:
         change = compare(audits[0], audit)
         p_better = compare(audit, audits[0]).p_worse
         judged = f"worse (p = {change.p_worse:.2g})" if change.is_worse else "within noise"
         judged = f"better (p = {p_better:.2g})" if compare(audit, audits[0]).is_worse else judged
-        rows.append(
-            [name_of(audit), *_accuracies(audit.summary), str(len(change.gained)), str(len(change.lost)), judged]
-        )
-    header = ["Run", "Clean", "Under attack", "Now robust", "No longer robust", "Paired test"]
+        counts = [len(change.gained), len(change.lost), change.tested.worse]
+        rows.append([audit.name, *_accuracies(audit.summary), *map(str, counts), judged])
+    header = ["Run", "Clean", "Under attack", "Now robust", "No longer robust", "Now unknown", "Paired test"]
     return Table("Comparison", header, rows, "Compared text by text, with McNemar's exact test.")
 
 
@@ -99,18 +123,16 @@ def tested(audit: Audit) -> dict[str, str]:
     cap = f", at most {limits['max_changed']:.0%} of words changed" if limits["max_changed"] else ""
     left_out = f", {s['unlabelled_rows']:,} unlabelled rows left out" if s["unlabelled_rows"] else ""
     return {
-        "Model": f"{s['model']} (revision {s['revision']})",
+        "Model": s["model"] + (f" (revision {s['revision']})" if s["revision"] else ""),
         **({"Repair": ", ".join(f"{k} {v}" for k, v in s["repair"].items() if v is not None)} if s["repair"] else {}),
         "Data": f"{s['data']} ({s['columns']}{left_out})",
         "Threat": s["threat"] + cap,
         "Attacks": s["suite"] or ", ".join(s["attack_names"]),
         "Lexicon": s["lexicon"],
+        "Helper models": f"{s['encoder']} and {s['masked_lm']}",
+        **({"Reused": f"{s['reused']:,} outcomes that were stored earlier"} if s.get("reused") else {}),
         "Run": f"seed {s['seed']}, searched in {s['precision']}, {s['seconds']:.0f} s, unswap {s['version']}",
     }
-
-
-def name_of(audit: Audit) -> str:
-    return audit.folder.resolve().name if audit.folder else audit.summary["model"]
 
 
 def segments(text: str, edits: Sequence[Edit]) -> list[tuple[str, str | None]]:
@@ -123,5 +145,5 @@ def segments(text: str, edits: Sequence[Edit]) -> list[tuple[str, str | None]]:
     return [*pieces, (text[at:], None)]
 
 
-def _accuracies(figures: dict[str, Any]) -> list[str]:
+def _accuracies(figures: Any) -> list[str]:
     return [share(figures[f"{kind}_accuracy"], figures[f"{kind}_interval"]) for kind in ("clean", "robust")]

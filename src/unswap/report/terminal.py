@@ -11,7 +11,7 @@ from rich.text import Text
 from unswap.outcome import Outcome
 from unswap.records.figures import worst_cases
 from unswap.records.result import Audit
-from unswap.report.tables import Table, comparison, segments, tables, tested, verdict
+from unswap.report.tables import Table, comparison, gate_verdict, segments, tables, tested, verdict
 
 EXAMPLES, CONTEXT = 4, 60
 
@@ -22,9 +22,23 @@ def visible(text: str) -> str:
 
 
 def show(audits: Sequence[Audit], console: Console) -> None:
+    """One run, or the comparison of several."""
     if len(audits) > 1:
-        return show_table(comparison(audits), console)
-    (audit,) = audits
+        show_table(comparison(audits), console)
+    else:
+        show_run(audits[0], console)
+
+
+def show_run(audit: Audit, console: Console, baseline: Audit | None = None) -> None:
+    """The gate's verdict comes last, where a build's log ends."""
+    _show_figures(audit, console)
+    if baseline:
+        show_table(comparison([baseline, audit]), console)
+    if line := gate_verdict(audit):
+        console.print(Text("\n" + visible(line), "bold green" if audit.passed else "bold red"), soft_wrap=True)
+
+
+def _show_figures(audit: Audit, console: Console) -> None:
     console.print(Text(visible(verdict(audit)), "bold"))
     for table in tables(audit):
         show_table(table, console)
@@ -42,7 +56,6 @@ def show(audits: Sequence[Audit], console: Console) -> None:
     console.print()
     for name, value in tested(audit).items():
         console.print(Text(visible(f"{name}: {value}"), "dim"), soft_wrap=True)
-    return None
 
 
 def show_table(table: Table, console: Console) -> None:

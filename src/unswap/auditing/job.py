@@ -1,0 +1,125 @@
+"""Carry out a prepared audit: its one or two runs, their summaries, the gate, and the folder that holds them."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, cast
+
+from unswap.auditing.checks import checks, other_classes
+from unswap.auditing.repair_figures import repair_figures, replay
+from unswap.auditing.run import Progress, Run
+from unswap.auditing.sample import Item
+from unswap.cluster import Pool
+from unswap.files import write_json
+from unswap.outcome import Outcome
+from unswap.records import run_folder
+from unswap.records.figures import figures
+from unswap.records.gate import Gate
+from unswap.records.result import Audit
+from unswap.records.summary import BareFigures, Notes, RepairedText, Summary
+from unswap.repairs.defended import Defended
+from unswap.report.page import write_page
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    run: Run
+    bare_run: Run | None  # for a defended model
+    defended: Defended | None
+    others: Sequence[Item]  # of the labels that are not attacked
+    notes: Notes
+    seconds: float  # spent on the clean texts
+    gate: Gate
+    progress: Progress
+    warn: Callable[[str], None]
+
+    def execute(self, folder: Path | None, pool: Pool | None) -> Audit:
+        """`folder` is claimed already."""
+        earlier, bare_earlier = self._reusable(folder) if folder else ([], [])
+        if folder:
+            run_folder.reopen(folder)
+        if not self.bare_run:
+            outcomes = self.run.attack(earlier, (), folder, pool, self.progress)
+            return self._finished(Audit(self._summary(self.run, outcomes, earlier), outcomes, folder=folder))
+
+        bare = self._bare_audit(self.bare_run, bare_earlier, folder and folder / run_folder.BARE, pool)
+        clock = time.perf_counter()
+        repairs = self._repairs(self.bare_run, bare, folder, is_unchanged=len(bare_earlier) == len(bare.outcomes))
+        seconds = time.perf_counter() - clock + sum(outcome.seconds for outcome in bare.outcomes)
+        outcomes = self.run.attack(earlier, bare.outcomes, folder, pool, self.progress)
+        summary = self._summary(self.run, outcomes, earlier, bare, repairs)
+        summary["seconds"] = round(summary["seconds"] + seconds, 3)
+        return self._finished(Audit(summary, outcomes, bare, repairs, folder))
+
+    def _reusable(self, folder: Path) -> tuple[list[Outcome], list[Outcome]]:
+        """Of the run, and of the bare run. If either is stale, both start again."""
+        if run_folder.is_finished(folder) and not self.run.settings.is_provable:
+            kept = run_folder.set_aside(folder)
+            self.warn(f"Code or a service may have changed, so it is audited again. The last run is now in {kept}.")
+            return [], []
+        earlier = self.run.reusable(folder)
+        bare = self.bare_run.reusable(folder / run_folder.BARE) if self.bare_run else []
+        if earlier is None or bare is None:
+            self.warn(f"The model does not repeat the answers stored in {folder}, so the audit starts again.")
+            return [], []
+        if earlier or bare:
+            proof = "is the same" if self.run.settings.is_provable else "repeats its stored answers"
+            self.warn(f"Reusing {len(earlier) + len(bare):,} outcomes from {folder}, as the model {proof}.")
+        return earlier, bare
+
+    def _bare_audit(self, run: Run, earlier: list[Outcome], folder: Path | None, pool: Pool | None) -> Audit:
+        if folder:
+            write_json(folder / run_folder.SETTINGS, run.settings.to_json())
+            run_folder.reopen(folder)
+        outcomes = run.attack(earlier, (), folder, pool, self.progress)
+        bare = Audit(self._summary(run, outcomes, earlier), outcomes, folder=folder)
+        _save(bare)
+        return bare
+
+    def _repairs(self, bare_run: Run, bare: Audit, folder: Path | None, *, is_unchanged: bool) -> list[RepairedText]:
+        assert self.defended
+        may_reuse = folder and is_unchanged and self.run.settings.is_provable
+        if folder and may_reuse and (stored := run_folder.read_lines(folder / run_folder.REPAIRS)):
+            return stored
+        self.progress("Repairing", 0, 1)
+        repairs = replay(self.defended, bare_run.victim, bare.outcomes, self.run.arena)
+        if folder:
+            run_folder.write_lines(folder / run_folder.REPAIRS, repairs)
+        self.progress("Repairing", 1, 1)
+        return repairs
+
+    def _summary(
+        self,
+        run: Run,
+        outcomes: list[Outcome],
+        earlier: list[Outcome],
+        bare: Audit | None = None,
+        repairs: Sequence[RepairedText] = (),
+    ) -> Summary:
+        names = [attack.name for attack in run.suite.attacks]
+        counted: Mapping[str, Any] = figures(outcomes, names, chained=bool(run.suite.name))
+        summary = cast(Summary, {**counted, **run.settings.to_json(), **self.notes})
+        summary["seconds"] = round(self.seconds + sum(outcome.seconds for outcome in outcomes), 3)
+        summary["reused"] = len(earlier)
+        if self.others:
+            summary["other_classes"] = other_classes(self.others, run.clean, run.victim)
+        if bare:
+            summary["bare"] = cast(BareFigures, {name: bare.summary.get(name) for name in BareFigures.__annotations__})
+            summary["repaired"] = repair_figures(repairs)
+            summary["repair_rate"] = summary["repaired"]["attacked"]["correct"]
+            summary["clean_kept"] = summary["repaired"]["clean"]["correct"]
+        summary["checks"] = checks(outcomes, self.others, run.clean, run.victim, summary.get("repaired"))
+        return summary
+
+    def _finished(self, audit: Audit) -> Audit:
+        if verdict := self.gate.judge(audit):
+            audit = replace(audit, summary=audit.summary | {"gate": verdict})
+        _save(audit, self.gate.baseline)
+        return audit
+
+
+def _save(audit: Audit, baseline: Audit | None = None) -> None:
+    if audit.folder:
+        write_page([baseline, audit] if baseline else [audit], audit.folder / run_folder.REPORT)
+        write_json(audit.folder / run_folder.SUMMARY, audit.summary)  # last, as it marks the run finished

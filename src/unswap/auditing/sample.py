@@ -1,0 +1,129 @@
+"""Choose the examples of an audit, and settle their labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from unswap.auditing.victim import Prediction, Victim
+from unswap.data.examples import Example, Examples, read_examples
+from unswap.data.labels import check_label_order
+from unswap.data.table import Table
+from unswap.errors import InputError, RunError
+from unswap.retries import PassingError
+from unswap.text import Input
+
+MOST_OTHERS = 1000  # texts of the labels that are not attacked
+POOL = 100  # unlabelled rows to look through for each one of the wanted label
+
+
+@dataclass(frozen=True)
+class Item:
+    """An example, with its label as the model's index."""
+
+    row: int
+    text: Input
+    label: int
+    rechecked: bool = False  # attacked directly even after a transfer has won
+
+
+@dataclass(frozen=True)
+class Sample:
+    items: list[Item]  # to attack
+    others: list[Item]  # of the labels that are not attacked, only to be scored clean
+    clean: dict[int, Prediction]  # by row
+    examples: Examples  # the rows that identify the test
+    label_meanings: dict[str, str]  # the model's label for each of the file's
+
+    def answered(self) -> dict[Input, Prediction]:
+        return {item.text: self.clean[item.row] for item in self.items}
+
+    def predicted_by(self, defended: Victim) -> dict[int, Prediction]:
+        """Its answers on the clean texts. A row that the bare model hung on is not waited for again."""
+        stuck = {row: answer for row, answer in self.clean.items() if isinstance(answer, PassingError)}
+        asked = [item for item in (*self.items, *self.others) if item.row not in stuck]
+        return stuck | _predicted(asked, defended)
+
+    def summary(self) -> str:
+        used = {item.row for item in self.items}
+        return str(replace(self.examples, drawn=[example for example in self.examples.drawn if example.row in used]))
+
+
+def read_candidates(
+    table: Table, *, n: int | None, seed: int, label_map: Mapping[Any, Any] | None, every_label: bool
+) -> Examples:
+    """Enough rows to hold a sample of `n`, whichever labels turn out to be the wanted ones."""
+    if every_label or n is None:
+        return read_examples(table, n=n, seed=seed, label_map=label_map)
+    if table.columns.label:
+        return read_examples(table, n=n, seed=seed, label_map=label_map, per_label=True)
+    return read_examples(table, n=n * POOL, seed=seed)
+
+
+def draw(candidates: Examples, victim: Victim, classes: set[int], n: int | None) -> Sample:
+    """`n` rows whose label is one of `classes`. Without labels, the model's own predictions are the truth."""
+    size = n or len(candidates.drawn)
+    choose = _labelled if candidates.table.columns.label else _unlabelled
+    sample = choose(candidates, victim, classes, size)
+    if not sample.items:
+        names = " or ".join(victim.classifier.labels[index] for index in sorted(classes))
+        raise InputError(f"No row has the label {names}.")
+    return sample
+
+
+def _labelled(candidates: Examples, victim: Victim, classes: set[int], size: int) -> Sample:
+    labels = victim.classifier.labels
+    truth = dict(zip([example.row for example in candidates.drawn], candidates.indices(labels)))
+    shuffled = _in_random_order(candidates)
+    wanted = [example for example in shuffled if truth[example.row] in classes][:size]
+    others = [example for example in shuffled if truth[example.row] not in classes][: min(size, MOST_OTHERS)]
+    used = sorted(wanted + others, key=lambda example: example.row)
+    clean = _predicted(used, victim)
+    if not candidates.label_map:
+        _check_order(used, truth, clean, victim)
+    meanings = {example.label: labels[truth[example.row]] for example in used}
+    return Sample(_items(wanted, truth), _items(others, truth), clean, replace(candidates, drawn=used), meanings)
+
+
+def _unlabelled(candidates: Examples, victim: Victim, classes: set[int], size: int) -> Sample:
+    shuffled = _in_random_order(candidates)
+    clean: dict[int, Prediction] = {}
+    truth: dict[int, int] = {}
+    wanted: list[Example] = []
+    for start in range(0, len(shuffled), size):
+        block = shuffled[start : start + size]
+        clean |= _predicted(block, victim)
+        for example in block:
+            label = victim.label_of(clean[example.row])
+            truth[example.row] = min(classes) if label is None else label
+        wanted += [example for example in block if truth[example.row] in classes]
+        if len(wanted) >= size:
+            break
+    others = [example for example in shuffled if example.row in truth and truth[example.row] not in classes]
+    return Sample(_items(wanted[:size], truth), _items(others[:MOST_OTHERS], truth), clean, candidates, {})
+
+
+def _in_random_order(candidates: Examples) -> list[Example]:
+    return sorted(candidates.drawn, key=lambda example: example.priority)
+
+
+def _predicted(examples: Sequence[Example | Item], victim: Victim) -> dict[int, Prediction]:
+    answers = victim.predict([example.text for example in examples])
+    if answers and all(victim.label_of(answer) is None for answer in answers):
+        raise RunError(f"The model failed on every text. The first error: {answers[0]}")
+    return {example.row: answer for example, answer in zip(examples, answers)}
+
+
+def _check_order(used: Sequence[Example], truth: dict[int, int], clean: dict[int, Prediction], victim: Victim) -> None:
+    right, guessed, spellings = [], [], []
+    for example in used:
+        predicted = victim.label_of(clean[example.row])
+        if predicted is not None:
+            right.append(truth[example.row])
+            guessed.append(predicted)
+            spellings.append(example.label)
+    check_label_order(right, guessed, victim.classifier.labels, spellings)
+
+
+def _items(examples: Sequence[Example], truth: dict[int, int]) -> list[Item]:
+    in_order = sorted(examples, key=lambda example: example.row)
+    return [Item(example.row, example.text, truth[example.row]) for example in in_order]

@@ -1,0 +1,52 @@
+"""The model under audit, asked patiently and steadied if it is random."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from unswap.classifier import Classifier
+from unswap.decision import decide
+from unswap.engine import ServiceError
+from unswap.goal import lead
+from unswap.retries import Retrier
+from unswap.text import Input
+from unswap.time_limit import TimeLimit
+
+Prediction = np.ndarray | ServiceError  # logits, or the error that the model met
+
+NOISE_TEXTS = 32
+
+
+class Victim:
+    """Only code and services get a time limit, as a checkpoint cannot hang."""
+
+    def __init__(self, classifier: Classifier, timeout: float | None) -> None:
+        self.classifier = classifier
+        self.description = classifier.describe()
+        is_code = self.description.revision is None
+        timed = [classifier.logits, classifier.fast_logits] if is_code else []
+        self.retrier = Retrier(timed, TimeLimit(timeout))
+
+    def predict(self, texts: Sequence[Input]) -> list[Prediction]:
+        answers = self.retrier.each(self.classifier.logits, texts)
+        not_finite = ServiceError("scores that are not finite")
+        return [a if isinstance(a, ServiceError) or np.isfinite(a).all() else not_finite for a in answers]
+
+    def label_of(self, prediction: Prediction) -> int | None:
+        """None if the model failed."""
+        return None if isinstance(prediction, ServiceError) else int(decide(self.classifier.decision, prediction))
+
+    def noise(self, answered: Mapping[Input, Prediction]) -> float:
+        """How much a margin differs when these texts are asked again, as a share of its size. 0 if it does not."""
+        texts = [text for text, answer in answered.items() if not isinstance(answer, ServiceError)][:NOISE_TEXTS]
+        pairs = [
+            np.array([answered[text], again])
+            for text, again in zip(texts, self.predict(texts))
+            if not isinstance(again, ServiceError)
+        ]
+        if all(np.allclose(first, second, rtol=1e-3, atol=1e-3) for first, second in pairs):
+            return 0.0
+        decision = self.classifier.decision
+        margins = np.array([lead(decision, pair, int(decide(decision, pair[0]))) for pair in pairs])
+        deviation = margins.var(1, ddof=1).mean() ** 0.5
+        return float(deviation / (np.abs(margins).mean() + 1e-9)) + 1e-9

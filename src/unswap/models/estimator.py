@@ -1,0 +1,108 @@
+"""A scikit-learn estimator as a `Classifier`. Its `predict` has the last word, and its scores steer the search."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from unswap.classifier import Description
+from unswap.decision import Argmax, Cutoff, Decision
+from unswap.errors import InputError
+from unswap.models.answers import with_winner
+from unswap.text import Input, last_field
+
+
+class EstimatorClassifier:
+    """`estimator` takes raw texts, as a pipeline that starts with a vectorizer does."""
+
+    unknown = "[UNK]"
+    bare = None
+
+    def __init__(self, estimator: Any, labels: Sequence[Any] | None = None, *, name: str | None = None) -> None:
+        self.estimator = estimator
+        self.name = name or type(estimator).__name__
+        self.classes = list(estimator.classes_)
+        if any(np.ndim(own) for own in self.classes):
+            raise self._multi_label()
+        self.labels = [str(label) for label in (self.classes if labels is None else labels)]
+        if len(self.labels) != len(self.classes):
+            raise InputError(f"--labels (labels=) has {len(self.labels)} names for {len(self.classes)} classes.")
+        final = _final_step(estimator)
+        self._threshold = _threshold_of(final) if len(self.classes) == 2 else None
+        self._positive = self.classes.index(final.pos_label) if getattr(final, "pos_label", None) is not None else 1
+        self._method = _deciding_method(estimator, final)
+        self.decision: Decision = Argmax()
+        if self._method == "predict_proba" and self._threshold and 0 < self._threshold < 1:
+            self.decision = Cutoff(self._positive, self._threshold)
+
+    def logits(self, texts: Sequence[Input]) -> np.ndarray:
+        if not len(texts):
+            return np.zeros((0, len(self.labels)))
+        predicted = np.asarray(self.estimator.predict(list(texts)))
+        if predicted.ndim != 1:
+            raise self._multi_label()
+        winners = [self.classes.index(label) for label in predicted]
+        scores = self._scores(list(texts), winners)
+        return np.array([with_winner(row, winner, self.decision) for row, winner in zip(scores, winners)])
+
+    def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
+        return self.logits(texts)
+
+    def gradients(self) -> None:
+        return None
+
+    def reach(self, text: Input) -> tuple[int, int]:
+        return 0, len(last_field(text))
+
+    def truncates(self, text: Input) -> bool:
+        return False
+
+    def describe(self) -> Description:
+        return Description(model=self.name, revision=None)
+
+    def with_options(
+        self, *, precision: str | None = None, labels: Sequence[Any] | None = None
+    ) -> "EstimatorClassifier":
+        return EstimatorClassifier(self.estimator, labels or self.labels, name=self.name)
+
+    def _scores(self, texts: list[Input], winners: list[int]) -> np.ndarray:
+        if self._method == "predict_proba":
+            return np.log(np.asarray(self.estimator.predict_proba(texts), float).clip(min=1e-300))
+        if self._method == "decision_function":
+            scores = np.asarray(self.estimator.decision_function(texts), float)
+            if scores.ndim == 1:
+                scores = scores - self._boundary()
+                return np.column_stack([-scores, scores]) / 2
+            if scores.shape[1] == len(self.classes):  # an SVC can give a column for each pair of classes
+                return scores
+        return np.log(np.eye(len(self.classes))[winners].clip(min=1e-300))
+
+    def _boundary(self) -> float:
+        """The value of `decision_function`, which grows with class 1, at which the answer changes."""
+        if self._threshold is None:
+            return 0.0
+        return self._threshold if self._positive == 1 else -self._threshold
+
+    def _multi_label(self) -> InputError:
+        return InputError(f"{self.name} gives a text several labels. unswap needs one class for each text.")
+
+
+def _final_step(estimator: Any) -> Any:
+    """The estimator that makes the decision, inside any pipelines and parameter searches."""
+    if hasattr(estimator, "steps"):
+        return _final_step(estimator.steps[-1][1])
+    if hasattr(estimator, "best_estimator_"):
+        return _final_step(estimator.best_estimator_)
+    return estimator
+
+
+def _threshold_of(final: Any) -> float | None:
+    threshold = getattr(final, "best_threshold_", getattr(final, "threshold", None))
+    return float(threshold) if isinstance(threshold, int | float | np.floating) else None
+
+
+def _deciding_method(estimator: Any, final: Any) -> str:
+    """The scores that `predict` follows. An SVC's probabilities are fitted afterwards, and can disagree with it."""
+    follows_margin = getattr(final, "response_method", None) == "decision_function" or hasattr(final, "support_")
+    order = ["decision_function", "predict_proba"] if follows_margin else ["predict_proba", "decision_function"]
+    return next((method for method in order if hasattr(estimator, method)), "predict")

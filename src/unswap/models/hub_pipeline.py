@@ -1,0 +1,52 @@
+"""A transformers text-classification pipeline as a `Classifier`, with the settings that it was made with."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from unswap.classifier import Classifier
+from unswap.errors import InputError
+from unswap.models.function import FunctionClassifier
+from unswap.models.huggingface import HuggingFaceClassifier
+from unswap.text import Input, fields
+
+# Tokenizer settings under which a pipeline reads a text as unswap's own pass does.
+_PLAIN_SETTINGS = {"truncation": (True, False, None, "longest_first"), "padding": (True, False, None, "longest")}
+
+
+def is_pipeline(model: Any) -> bool:
+    return any(kind.__name__ == "TextClassificationPipeline" for kind in type(model).__mro__)
+
+
+def from_pipeline(pipeline: Any, precision: str) -> Classifier:
+    """On unswap's fast pass if that gives the pipeline's answers, and otherwise by calling it."""
+    if type(pipeline).__name__ != "TextClassificationPipeline":  # a subclass may decide in any way
+        return _by_calling(pipeline, pipeline.model.config.id2label.values())
+    _check_scores(pipeline)
+    settings = dict(pipeline._preprocess_params)
+    max_length = settings.pop("max_length", None)
+    if settings.get("truncation") is False:
+        max_length = None
+    classifier = HuggingFaceClassifier(pipeline.model, pipeline.tokenizer, precision=precision, max_length=max_length)
+    is_plain = all(value in _PLAIN_SETTINGS.get(name, ()) for name, value in settings.items())
+    return classifier if is_plain else _by_calling(pipeline, classifier.labels, top_k=None, function_to_apply="none")
+
+
+def _check_scores(pipeline: Any) -> None:
+    function = pipeline._postprocess_params.get("function_to_apply")
+    name = getattr(function, "value", function)
+    outputs = pipeline.model.config.num_labels
+    if name == "sigmoid" and outputs > 1:
+        raise InputError("This pipeline gives independent sigmoid scores. unswap needs one class for each text.")
+    if name == "none" and outputs == 1:
+        raise InputError("This pipeline gives one raw score. Wrap it in a function that applies your cut-off.")
+
+
+def _by_calling(pipeline: Any, labels: Sequence[str], **options: Any) -> Classifier:
+    has_one_logit = pipeline.model.config.num_labels == 1
+
+    def answers(texts: list[Input]) -> Any:
+        found = pipeline([text if isinstance(text, str) else fields(text) for text in texts], **options)
+        return [entries[0]["score"] for entries in found] if options and has_one_logit else found
+
+    output = "logits" if options else None
+    return FunctionClassifier(answers, list(labels), name=pipeline.model.name_or_path or "pipeline", output=output)

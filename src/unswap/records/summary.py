@@ -1,0 +1,132 @@
+"""The shape of summary.json. These are dicts, as that is what users get, with their keys known to the type checker."""
+
+from typing import Any, NotRequired, TypedDict
+
+Interval = list[float]  # Wilson's 95% interval: low, high
+
+
+class Accuracies(TypedDict):
+    examples: int
+    clean_accuracy: float
+    clean_interval: Interval
+    robust_accuracy: float
+    robust_interval: Interval
+    wrong: int
+    broken: int
+    survived: int
+    untested: int
+
+
+class AttackFigures(TypedDict):
+    accuracy_under_attack: float
+    interval: Interval
+    attacked: int
+    broken: int
+    untested: int
+    mean_queries: float
+    mean_changed: float
+    seconds: float
+
+
+class Figures(Accuracies):
+    untested_reasons: dict[str, int]
+    attacks: dict[str, AttackFigures]
+    classes: dict[str, Accuracies]
+    accuracy_by_words_changed: list[list[float]]
+    accuracy_by_queries: list[list[float]]
+
+
+class BareFigures(TypedDict):
+    clean_accuracy: float
+    clean_interval: Interval
+    robust_accuracy: float
+    robust_interval: Interval
+    attacks: dict[str, AttackFigures]
+
+
+class RepairedText(TypedDict):
+    """A line of repairs.jsonl."""
+
+    row: int
+    attack: str | None  # None for the clean text
+    repaired_text: str
+    correct: bool
+    control_correct: bool
+    similarity: float
+
+
+class RepairShare(TypedDict):
+    texts: int
+    interval: Interval
+    correct: float | None
+    control: float | None
+    similarity: float | None
+
+
+class RepairFigures(TypedDict):
+    clean: RepairShare
+    attacked: RepairShare
+    attacks: dict[str, RepairShare]
+
+
+class OtherClasses(TypedDict):
+    """Clean texts of the labels that were not attacked."""
+
+    texts: int
+    accuracy: float
+    interval: Interval
+    wrong_rows: list[int]
+
+
+class Check(TypedDict):
+    name: str
+    fired: bool
+    detail: str
+
+
+class GateResult(TypedDict):
+    passed: bool
+    asked: list[str]
+    failures: list[str]
+
+
+class Notes(TypedDict):
+    """Facts about a run that cannot change its outcomes."""
+
+    data: str
+    columns: str
+    labelled: bool
+    label_spellings: dict[str, str]
+    unlabelled_rows: int
+    command: str | None
+
+
+class Summary(Figures, Notes):
+    """It also holds all of `RunSettings.to_json`, of which these are the keys that reports read."""
+
+    format: int
+    version: str
+    model: str
+    revision: str | None
+    precision: str
+    repair: dict[str, Any] | None
+    labels: list[str]
+    threat: str
+    threat_limits: dict[str, Any]
+    suite: str | None
+    attack_names: list[str]
+    target: str | None
+    lexicon: str
+    encoder: str
+    masked_lm: str
+    seed: int
+
+    seconds: float
+    checks: list[Check]
+    reused: NotRequired[int]  # outcomes that an earlier call had stored
+    other_classes: NotRequired[OtherClasses]
+    gate: NotRequired[GateResult]
+    bare: NotRequired[BareFigures]
+    repaired: NotRequired[RepairFigures]
+    repair_rate: NotRequired[float | None]
+    clean_kept: NotRequired[float | None]

@@ -1,0 +1,129 @@
+"""A gate fails when it should."""
+
+import sys
+
+import pytest
+from conftest import REVIEWS, TINY, by_spelling, keywords
+
+import unswap
+from unswap.attacks import DeepWordBug
+from unswap.attacks.limits import Limits
+
+TEXTS = [text for text, _ in REVIEWS]
+
+
+def audit(model, rows=REVIEWS, **options):
+    defaults = {"attacks": "deepwordbug", "threat": "stock", "labels": keywords.labels}
+    return unswap.audit(model, rows, **defaults | options)
+
+
+def failures(result):
+    assert result.passed is False
+    return " ".join(result.summary["gate"]["failures"])
+
+
+def always(texts):
+    return [[0, 2 + len(text) / 100] for text in texts]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"only_label": "positive"},
+        {"target": "negative"},
+        {"rows": TEXTS},
+        {"rows": [row for row in REVIEWS if row[1] == "positive"]},
+    ],
+)
+def test_one_answer_for_everything_fails(options):
+    assert "one answer" in failures(audit(always, fail_under=0.4, **options))
+    assert audit(by_spelling, fail_under=0.4, **options).passed
+
+
+def test_nearly_one_answer_fails():
+    def nearly(texts):
+        return [[3, 0] if text == TEXTS[0] else [0, 3] for text in texts]
+
+    assert "one answer" in failures(audit(nearly, only_label="positive", fail_under=0.9))
+
+
+def test_lost_clean_accuracy_fails_even_if_robustness_is_level():
+    def careless(texts):
+        return [[2, 0] if "story" in text else row for text, row in zip(texts, keywords(texts))]
+
+    baseline = audit(keywords)
+    result = audit(careless, baseline=baseline)
+    assert result.robust_accuracy == baseline.robust_accuracy
+    assert "clean accuracy is significantly below" in failures(result)
+    only = {"only_label": "negative"}
+    assert "other labels" in failures(audit(careless, baseline=audit(keywords, **only), **only))
+    assert audit(keywords, baseline=baseline).passed and baseline.passed is None
+
+
+def test_untested_texts_are_unknown_and_too_many_fail(tmp_path):
+    def fragile(texts):
+        return by_spelling([text if "dull" not in text and "great" not in text else {}[text] for text in texts])
+
+    baseline = audit(by_spelling)
+    result = audit(fragile, fail_under=0.5, baseline=baseline, out=tmp_path)
+    assert "6 of 36 texts are untested" in failures(result) and "less robust" not in failures(result)
+    assert not unswap.compare(baseline, result).lost
+    page = (tmp_path / "report.html").read_text()
+    assert "if they all held, it would be 100.0%" in page and "Gate failed: 6 of 36" in page
+
+
+@pytest.mark.parametrize("keep", [0, 10, 35, None])
+def test_a_cut_run_is_no_baseline(keep, tmp_path):
+    audit(by_spelling, out=tmp_path)
+    path = tmp_path / "outcomes.jsonl"
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:keep]))
+    if keep is None:
+        path.unlink()
+    with pytest.raises(unswap.InputError, match="is damaged"):
+        audit(keywords, baseline=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        ({"masked_lm": TINY}, "masked_lm"),
+        ({"attacks": [DeepWordBug(limits=Limits(max_distance=1))]}, "attacks"),
+        ({"label_map": {"negative": "positive", "positive": "negative"}}, "label_meanings"),
+        ({"seed": 1}, "seed"),
+    ],
+)
+def test_a_baseline_must_be_the_same_test(change, name):
+    with pytest.raises(unswap.InputError, match=f"differ in: {name}"):
+        audit(keywords, baseline=audit(keywords), **change)
+
+
+def test_models_with_other_names_for_their_labels_compare():
+    renamed = {"labels": ["bad", "good"], "label_map": {"negative": "bad", "positive": "good"}}
+    assert audit(keywords, baseline=audit(keywords), **renamed).passed
+
+
+def test_a_run_cannot_replace_its_own_baseline(tmp_path):
+    audit(by_spelling, out=tmp_path)
+    with pytest.raises(unswap.InputError, match="its own baseline"):
+        audit(by_spelling, out=tmp_path, baseline=tmp_path)
+
+
+def exits(texts):
+    return keywords(texts) if set(texts) <= set(TEXTS) else sys.exit(0)
+
+
+def test_a_model_that_exits_fails_the_run(command, reviews, tmp_path):
+    (tmp_path / "leaves.py").write_text("raise SystemExit(0)")
+    for model in "test_gate:exits", "leaves:model":
+        code, _, err = command("audit", model, reviews, "--attack", "deepwordbug", "--labels", "negative,positive")
+        assert code == 3 and "tried to end the program" in err
+
+
+def test_the_verdict_is_printed(command, reviews):
+    quick = reviews, "--attack", "deepwordbug", "--threat", "stock", "--fail-under", 0.9
+    code, out, _ = command("audit", "conftest:by_spelling", *quick)
+    assert code == 0 and out.endswith("Gate passed: at least 90.0% under attack.\n")
+    code, out, _ = command("audit", "conftest:keywords", *quick, "--out", "weak")
+    assert code == 1 and out.endswith("Gate failed: robust accuracy 50.0% is under 90.0%.\n")
+    assert "Gate failed" in command("report", "weak")[1]
