@@ -11,7 +11,7 @@ from unswap.errors import InputError
 
 Model = Annotated[str, Argument(help="A Hub name, a folder, or module:name for a Python object.")]
 Data = Annotated[str, Argument(help="A CSV, TSV, JSON, Parquet, xlsx or text file, a folder, or a Hub data set.")]
-TextColumn = Annotated[str | None, Option(help="Name or number of the column with the text.")]
+TextColumn = Annotated[str | None, Option(help="The column with the text: a name, number or dotted path.")]
 Labels = Annotated[str | None, Option(help="Names for the model's outputs, in order, with commas between.")]
 LabelMap = Annotated[list[str] | None, Option(help="The file's labels as the model's, such as 'ham=0,spam=1'.")]
 Seed = Annotated[int, Option(help="Seeds the sample and every random choice.")]
@@ -27,8 +27,9 @@ _LAYOUT = {
     "text_column": TextColumn,
     "pair_column": Annotated[str | None, Option(help="The second sentence of a pair, which is the one edited.")],
     "label_column": Annotated[str | None, Option(help="Name or number of the column with the labels, or 'none'.")],
+    "split": Annotated[str | None, Option(help="Which split or sheet to read, if the data has several.")],
     "header": Annotated[bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")],
-    "separator": Annotated[str | None, Option(help="The character between cells, or 'tab'.")],
+    "separator": Annotated[str | None, Option(help="What stands between cells, or 'tab' or 'space'.")],
     "encoding": Annotated[str | None, Option(help="Such as cp1250, if the one detected is wrong.")],
 }
 _REPAIR = {

@@ -29,7 +29,8 @@ def repair(
     from unswap.data.write import check_output
 
     if out:
-        check_output(out, Path(data).expanduser())
+        for source in data, data.rpartition(":")[0]:  # a split may follow the name
+            check_output(out, Path(source).expanduser())
     table = shared.table_from(data, context.params, labelled=False)
     chosen = shared.repair_from(method, context.params, lexicon=lexicon and lexicon.resolve())
 
@@ -38,7 +39,7 @@ def repair(
     from unswap.repairing import repaired_rows
 
     with ExitStack() as stack:
-        say(f"{table.name}: {table.columns}" + ("" if ray else f"; lexicon {chosen.describe()['lexicon']}"))
+        say(str(table) + ("" if ray else f"; lexicon {chosen.describe()['lexicon']}"))
         pool = stack.enter_context(cluster.workers(ray, lambda: chosen, count=workers, device=device))
         rows = repaired_rows(table, partial(pool.map, ordered=True) if pool else partial(map, chosen))
         if out:
@@ -51,6 +52,8 @@ def _print(rows: Iterator[Any], *, plain: bool) -> None:
     from unswap.data.write import json_line
     from unswap.report.terminal import visible
 
+    if not sys.stdout.isatty():  # on Windows, a pipe or file would get a code page that lacks most characters
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     for row in rows:
         line = row["repaired_text"] if plain else json_line(row)
         sys.stdout.write((visible(line) if sys.stdout.isatty() else line) + "\n")

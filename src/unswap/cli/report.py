@@ -28,7 +28,7 @@ def report(
         write_page(audits, out)
     elif out.suffix.lower() == ".md":
         with replacing(out) as scratch:
-            scratch.write_text(markdown(audits), encoding="utf-8")
+            scratch.write_text(markdown(audits), encoding="utf-8", errors="backslashreplace")
     else:
         raise InputError(f"Cannot write {out}. Name a file that ends in .html or .md.")
 

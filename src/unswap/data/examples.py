@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from unswap.data.cells import is_number
 from unswap.data.classes import classes_of
-from unswap.data.columns import is_number
 from unswap.data.labels import match_labels, missing_labels, renamings, spelled
 from unswap.data.layout import Layout
 from unswap.data.table import Table, read_table
@@ -74,7 +74,7 @@ class Examples:
     def __str__(self) -> str:
         left_out = f"; {self.unlabelled:,} unlabelled left out" if self.unlabelled else ""
         labels = "" if self.table.columns.label else ", no labels"
-        return f"{self.table.name}: {self.table.columns}{labels}; {len(self.drawn):,} rows used{left_out}"
+        return f"{self.table}{labels}; {len(self.drawn):,} rows used{left_out}"
 
     def _possible_classes(self) -> list[str]:
         """The spellings of "no label" that look like the other labels: -1 among numbers, or NA among words."""
@@ -100,7 +100,7 @@ class Examples:
         for number, row in enumerate(self.table.rows):
             label = ""
             if columns.label:
-                value = row.get(columns.label)
+                value = columns.label_in(row)
                 label = spell(value) if isinstance(value, str | int) else spelled(value)
                 if label.casefold() in missing:
                     self.left_out[label] += 1
@@ -142,7 +142,9 @@ def read_examples(
     if set(examples.counts) == {"1"}:
         examples._require_meaning(examples._possible_classes())
     if examples.table.columns.label and not examples.counts:
-        raise InputError(f"No row of {examples.table.name} has a label. Use --label-column none to go without.")
+        raise InputError(
+            f"No row of {examples.table.name} has a label. Go without by --label-column none (label_column=)."
+        )
     return examples
 
 

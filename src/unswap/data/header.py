@@ -2,78 +2,163 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, zip_longest
 from typing import Any
 
-from unswap.data.columns import Row, as_text, is_number, key, looks_like_labels, role
+from unswap.data.cells import (
+    as_text,
+    ends_like_a_sentence,
+    is_number,
+    key,
+    looks_like_labels,
+    looks_like_prose,
+    role,
+    word_count,
+)
+from unswap.data.labels import missing_labels
 from unswap.data.layout import Layout
+from unswap.data.nested import Row
+from unswap.data.streams import first_few
 from unswap.errors import InputError
 
+Cells = list[str]
+_LOWEST_HEADER = 20
 
-def named_rows(grid: Iterator[Sequence[Any]], layout: Layout) -> Iterator[Row]:
-    """Empty rows, and titles above the header, are left out."""
+
+def named_rows(grid: Iterator[Sequence[Any]], layout: Layout, notes: list[str]) -> Iterator[Row]:
+    """Empty rows are left out. So are titles above the header, which `notes` then mentions."""
     grid = (cells for cells in grid if any(cell is not None and str(cell).strip() for cell in cells))
-    head = list(islice(grid, 500))
+    head = first_few(grid, lambda cells: sum(len(str(cell)) for cell in cells))
     if not head:
         return
-    sample = [[as_text(cell).strip() for cell in cells] for cells in head]
+    sample = [_stripped(cells) for cells in head]
     at = None if layout.header is False else _header_row(sample, layout)
-    header = [] if at is None else sample[at]
-    body = head if at is None else head[at + 1 :]
-    width = len(header) or Counter(map(len, body)).most_common(1)[0][0]
-    names: list[str] = []
-    for index, name in enumerate(header or [""] * width):
-        names.append(name if name and name not in names else f"{name or 'column'} {index + 1}")
-    for number, cells in enumerate(chain(body, grid)):
-        if len(cells) > width and any(as_text(cell).strip() for cell in cells[width:]):
+    if at is None:
+        header = []
+        width = Counter(map(len, head)).most_common(1)[0][0]
+    else:
+        header = sample[at]
+        width = len(header)
+        titles = _title_count(sample, at)
+        if titles:
+            notes.append(
+                f"{titles} title row(s) above the header passed over, from {' '.join(sample[0]).strip()!r:.40}"
+            )
+        head = head[titles:at] + head[at + 1 :]
+    names = _names(header or [""] * width)
+    for number, cells in enumerate(chain(head, grid)):
+        if len(cells) > width and any(_stripped(cells[width:])):
             raise InputError(
                 f"Row {number} has {len(cells)} cells where the table has {width}: {str(cells[0])[:40]!r}. "
-                "Put quotes around a text that holds the separator, or name the right one with --separator."
+                "Put quotes around a text that holds the separator, or name the right one with --separator "
+                "(separator=)."
             )
-        if at is None or cells != head[at]:  # joined exports repeat their header
+        repeats_header = width > 1 and header and header[-1] in str(cells[-1]) and _stripped(cells) == header
+        if not repeats_header:  # as joined exports do
             yield dict(zip(names, cells))
 
 
-def _header_row(sample: list[list[str]], layout: Layout) -> int | None:
-    wanted = {key(name) for name in (layout.text_column, layout.label_column) if name and not name.isdecimal()}
-    filled = Counter(sum(map(bool, cells)) for cells in sample).most_common(1)[0][0]
-    full = [index for index, cells in enumerate(sample[:20]) if sum(map(bool, cells)) >= min(filled, 2)]
+def _names(header: Cells) -> list[str]:
+    names: list[str] = []
+    for number, name in enumerate(header, 1):
+        names.append(name if name and name not in names else f"{name or 'column'} {number}")
+    return names
 
-    def known(index: int) -> int:
-        # A label such as "comment" recurs in its column; a header cell does not.
-        others = [cells for cells in sample if cells != sample[index]]
-        return sum(
-            (role(cell) is not None or key(cell) in wanted) and cell not in _column(others, column)
-            for column, cell in enumerate(sample[index])
-        )
 
+def _header_row(sample: list[Cells], layout: Layout) -> int | None:
+    given = (layout.text_column, layout.label_column)
+    wanted = {key(name) for name in given if isinstance(name, str) and not name.isdecimal()} - {"none", ""}
+    usual = Counter(map(_filled, sample)).most_common(1)[0][0]
+    full = [index for index, cells in enumerate(sample[:_LOWEST_HEADER]) if _filled(cells) >= min(usual, 2)]
     if not full:
         return None
-    best = max(full if filled > 1 else full[:1], key=known)
-    # One usual name is too little to take the rows above it for a title, unless they are shaped like one.
-    if known(best) > (best > full[0] and "text" not in map(role, sample[best]) and not wanted) and _could_be_names(
-        sample[best]
-    ):
-        return best
     first = full[0]
-    return first if layout.header or _unlike_its_columns(sample[first], sample[first + 1 :]) else None
+    for index in full if usual > 1 else [first]:
+        known = [role(cell) is not None or key(cell) in wanted for cell in sample[index]]
+        if any(known) and _is_named_header(sample, index, known, is_first=index == first):
+            return index
+    if layout.header or _is_unusual_header(sample[first], sample[first + 1 :], under_title=first > 0):
+        return first
+    return None
 
 
-def _unlike_its_columns(cells: list[str], below: list[list[str]]) -> bool:
-    if not _could_be_names(cells) or any(is_number(cell) for cell in cells):
-        return cells == [str(i) for i in range(len(cells))] or cells == ["", *map(str, range(len(cells) - 1))]
-    for index, cell in enumerate(cells):
-        column = [value.casefold() for value in _column(below, index) if value]
-        if cell and column and all(map(is_number, column)):
+def _is_named_header(sample: list[Cells], index: int, known: list[bool], *, is_first: bool) -> bool:
+    """A usual name is not enough: a text may be the word "message", and a label the word "comment"."""
+    cells = sample[index]
+    columns = _columns([other for other in sample if other != cells], len(cells))
+    names = [(cell, column) for cell, column, usual in zip(cells, columns, known) if usual and cell not in column]
+    if not names:
+        return False
+    if not is_first:
+        return not _fits(cells, columns) and (len(names) > 1 or _are_names(cells))
+    above_prose = any(looks_like_prose(column) for _, column in names)
+    return len(names) > 1 or above_prose or _are_names(cells) or any(map(_names_numbers, cells, columns))
+
+
+def _is_unusual_header(cells: Cells, below: list[Cells], *, under_title: bool) -> bool:
+    numbers = [str(number) for number in range(len(cells))]
+    if cells in (numbers, ["", *numbers[:-1]]):  # pandas numbers columns that have no names
+        return len(cells) > 1
+    columns = _columns(below, len(cells))
+    if not _are_names(cells) or any(map(is_number, cells)) or _fits(cells, columns):
+        return False
+    if any(map(_names_numbers, cells, columns)) or (not cells[0] and _are_numbers(columns[0])):
+        return True
+    for cell, column in zip(cells, columns):
+        if cell and len(set(column)) > 1 and looks_like_labels(column):
+            # The cell is either the column's name or a rare label.
+            if under_title or (_case(cell) not in map(_case, column) and max(map(word_count, cells)) == 1):
+                return True
+            if max(map(word_count, cells)) <= 2:
+                raise InputError(
+                    f"The first row, {', '.join(cells)!r}, could name the columns or be an example. "
+                    "Say which with --header or --no-header (header=)."
+                )
+    return False
+
+
+def _title_count(sample: list[Cells], at: int) -> int:
+    """How many of the rows above the header are titles. Sorting a file moves its header below some examples."""
+    columns = _columns(sample[at + 1 :], len(sample[at]))
+    full = [index for index in range(at) if _filled(sample[index]) > 1]
+    return full[0] if any(_fits(sample[index], columns) for index in full) else at
+
+
+def _fits(cells: Cells, columns: list[Cells]) -> bool:
+    """Whether a row has a label that other rows have, or a number where they have ids."""
+    for cell, column in zip(cells, columns):
+        if cell and cell.casefold() in map(str.casefold, column):
             return True
-        if cell and len(set(column)) > 1 and looks_like_labels(column) and cell.casefold() not in column:
+        if is_number(cell) and _are_numbers(column) and not looks_like_labels(column):
             return True
     return False
 
 
-def _could_be_names(cells: list[str]) -> bool:
-    return any(role(cell) == "text" for cell in cells) or all(len(cell.split()) <= 4 for cell in cells)
+def _names_numbers(cell: str, column: Cells) -> bool:
+    return _are_numbers(column) and not is_number(cell) and cell.casefold() not in missing_labels({})
 
 
-def _column(rows: list[list[str]], index: int) -> list[str]:
-    return [cells[index] for cells in rows if index < len(cells)]
+def _are_numbers(column: Cells) -> bool:
+    return bool(column) and all(map(is_number, column))
+
+
+def _are_names(cells: Cells) -> bool:
+    return all(word_count(cell) <= 4 and not (ends_like_a_sentence(cell) and len(cell) > 4) for cell in cells)
+
+
+def _case(cell: str) -> tuple[bool, bool]:
+    return cell.islower(), cell.isupper()
+
+
+def _columns(rows: list[Cells], width: int) -> list[Cells]:
+    """The filled cells of each of the first `width` columns."""
+    columns = [[cell for cell in column if cell] for column in zip_longest(*rows)]
+    return (columns + [[]] * width)[:width]
+
+
+def _filled(cells: Cells) -> int:
+    return sum(map(bool, cells))
+
+
+def _stripped(cells: Sequence[Any]) -> Cells:
+    return [as_text(cell).strip().removeprefix("\ufeff") for cell in cells]

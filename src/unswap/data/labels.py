@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from unswap.data.columns import as_text, is_number
+from unswap.data.cells import as_text, is_number
 from unswap.errors import InputError
 
 _MISSING = {"", "-1", "na", "n/a", "#n/a", "nan", "null"}

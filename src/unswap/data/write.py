@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import io
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -9,13 +10,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from unswap.data.columns import Row, is_number
-from unswap.data.formats import ending
+from unswap.data.formulas import escaped
+from unswap.data.nested import Row
+from unswap.data.streams import ending
 from unswap.errors import InputError
 from unswap.files import replacing
 
 ENDINGS = (".jsonl", ".json", ".csv", ".tsv", ".xlsx")
-_XLSX_CELL, _XLSX_ROWS = 32_767, 1_048_576
+_XLSX_CELL = 32_767
+_XLSX_ROWS = 1_048_576
+_XLSX_DIGITS = 15
 
 
 def check_output(path: Path, source: Path | None = None) -> None:
@@ -40,7 +44,7 @@ def write_rows(path: Path, names: Sequence[str], rows: Iterable[Row]) -> None:
                 stream.write("\n]\n")
             else:
                 writer = csv.writer(stream, "excel-tab" if ending(path) == ".tsv" else "excel")
-                writer.writerows(map(_inert, cells) for cells in _grid(names, rows))
+                writer.writerows(map(escaped, cells) for cells in _grid(names, rows))
     return None
 
 
@@ -59,22 +63,37 @@ def _grid(names: Sequence[str], rows: Iterable[Row]) -> Iterable[Sequence[Any]]:
         yield [json.dumps(c, ensure_ascii=False, default=str) if isinstance(c, list | dict) else c for c in cells]
 
 
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) and not is_number(cell)
-    return "'" + cell if risky else cell
-
-
 def _write_sheet(path: Path, names: Sequence[str], rows: Iterable[Row]) -> None:
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
-        sheet, grid = book.add_worksheet(), iter(_grid(names, rows))
-        for number, cells in enumerate(islice(grid, _XLSX_ROWS)):
-            for column, cell in enumerate(cells):
-                if isinstance(cell, int | float):
-                    sheet.write(number, column, cell)
-                elif cell is not None and sheet.write_string(number, column, str(cell)):
-                    raise InputError(f"Row {number - 1} has a cell over Excel's {_XLSX_CELL:,} characters. Use .jsonl.")
-        if next(grid, None):
-            raise InputError(f"Excel holds at most {_XLSX_ROWS:,} rows. Write to .jsonl.")
+    packed = io.BytesIO()
+    # Rows wait beside the scratch file, so that they are cleared away with it.
+    book = Workbook(packed, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": path.parent})
+    sheet = book.add_worksheet()
+    grid = iter(_grid(names, rows))
+    for number, cells in enumerate(islice(grid, _XLSX_ROWS)):
+        for column, cell in enumerate(cells):
+            if cell is not None:
+                _write_cell(sheet, number, column, cell)
+    if next(grid, None):
+        raise InputError(f"Excel holds at most {_XLSX_ROWS:,} rows. Write to .jsonl.")
+    try:
+        book.close()
+    except FileCreateError as error:
+        raise error.args[0] from None  # the OSError inside it
+    path.write_bytes(packed.getbuffer())
+
+
+def _write_cell(sheet: Any, number: int, column: int, cell: Any) -> None:
+    # Excel rounds a longer whole number, such as a tweet's id, so that is saved as text.
+    if isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**_XLSX_DIGITS):
+        sheet.write(number, column, cell)
+        return
+    text = str(cell).encode(errors="backslashreplace").decode()
+    if len(text) > _XLSX_CELL:
+        raise InputError(f"Row {number - 1} has a cell over Excel's {_XLSX_CELL:,} characters. Use .jsonl.")
+    if text.startswith("<r>") and text.endswith("</r>"):  # write_string would take it for XML
+        sheet.write_rich_string(number, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(number, column, text)

@@ -4,13 +4,14 @@ import hashlib
 import io
 import json
 import zipfile
+import zlib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from unswap.data.formats import ending, open_text
+from unswap.data.streams import ending, lines_of, open_text, read_whole
 from unswap.errors import InputError
 from unswap.lexicon.lexicon import FORMAT, Lexicon, WordTable, WordVectors
 from unswap.lexicon.words import DATA, plain
@@ -29,7 +30,7 @@ def load_lexicon(source: str | Path | Lexicon | None = None) -> Lexicon:
         return _read(Path(source), Path(source).name)
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, ValueError, RecursionError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"Cannot read the lexicon {source}: {getattr(error, 'strerror', None) or error}.") from error
 
 
@@ -59,9 +60,11 @@ def _read(path: Path, name: str) -> Lexicon:
                 return _built(path, name)
             if len(members) != 1:
                 raise InputError(f"{path} holds several files ({', '.join(members)}). Unpack the one to use.")
-            return _from_lines(io.TextIOWrapper(archive.open(members[0]), encoding="utf-8-sig"), name)
-    with open_text(path) as lines:
-        return _from_json(json.load(lines), name) if ending(path) == ".json" else _from_lines(lines, name)
+            return _from_lines(lines_of(io.TextIOWrapper(archive.open(members[0]), encoding="utf-8-sig")), name)
+    with open_text(path) as stream:
+        if ending(path) == ".json":
+            return _from_json(json.loads(read_whole(stream, path)), name)
+        return _from_lines(lines_of(stream), name)
 
 
 def _built(path: Path, name: str) -> WordVectors:

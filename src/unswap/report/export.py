@@ -40,7 +40,9 @@ def textattack_rows(audit: Audit) -> Iterator[dict[str, Any]]:
 def _marked(outcome: Outcome, side: int) -> str:
     pieces = segments(outcome.text if outcome.text_pair is None else outcome.text_pair, outcome.edits)
     text = "".join(piece[0] if piece[1] is None else f"[[{piece[side]}]]" for piece in pieces)
-    return (text if outcome.text_pair is None else f"{outcome.text}\n{text}").replace("\n", "<SPLIT>")
+    if outcome.text_pair is not None:
+        text = f"[[[[Text]]]]: {outcome.text}\n[[[[Text_pair]]]]: {text}"
+    return text.replace("\n", "<SPLIT>")
 
 
 EXPORTS: dict[str, Callable[[Audit], Iterator[dict[str, Any]]]] = {

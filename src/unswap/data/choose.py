@@ -1,0 +1,179 @@
+"""Work out which columns hold the text and the label, and ask when two are likely."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from statistics import fmean
+
+from unswap.data.cells import (
+    PAIRS,
+    as_text,
+    is_date,
+    is_number,
+    key,
+    looks_like_labels,
+    looks_like_prose,
+    name_parts,
+    role,
+    word_count,
+)
+from unswap.data.columns import Columns
+from unswap.data.layout import Layout
+from unswap.data.nested import ABSENT, Row, field, paths
+from unswap.errors import InputError
+
+Values = dict[str, list[str]]  # the first cells of each column
+
+# These names are as often about a product or an article as about the task.
+_VAGUE_NAMES = {"description", "headline", "prompt", "category"}
+_LABEL_HINTS = {"is", "has", "label", "class", "sentiment", "spam", "toxic"}
+_SPEAKERS = {"user", "human"}
+
+
+class UnknownColumnError(InputError):
+    """A column that the user named is not in the rows seen so far."""
+
+
+def choose_columns(sample: Sequence[Row], layout: Layout, *, labelled: bool) -> Columns:
+    names = list(dict.fromkeys(chain.from_iterable(map(paths, sample))))
+    values = {name: [cell_text(row, name) for row in sample] for name in names}
+    text = _named(layout.text_column, names, sample, "text")
+    pair = _named(layout.pair_column, names, sample, "pair")
+    label = None if layout.ignores_labels else _named(layout.label_column, names, sample, "label")
+    if not text:
+        free = _without(values, label, pair)
+        text, usual_pair = _pair_columns(free) or (_text_column(free), None)
+        pair = pair or usual_pair
+    if labelled and not label and not layout.ignores_labels:
+        label = _label_column(_without(values, text, pair))
+    return Columns(text, pair, label, marked="result_type" in names and text in ("original_text", "perturbed_text"))
+
+
+def cell_text(row: Row, path: str) -> str:
+    value = field(row, path)
+    return "" if value is ABSENT or isinstance(value, bytes) else as_text(value).strip()
+
+
+def _named(given: str | int | None, names: Sequence[str], sample: Sequence[Row], kind: str) -> str | None:
+    if given is None or given == "":
+        return None
+    wanted = str(given)
+    matches = [name for name in names if name == wanted] or [name for name in names if key(name) == key(wanted)]
+    if len(matches) == 1:
+        return matches[0]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    if not matches and any(field(row, wanted) is not ABSENT for row in sample):
+        return wanted
+    raise UnknownColumnError(
+        f"--{kind}-column ({kind}_column=) {wanted!r} does not name one column. The columns are: {_listed(names)}."
+    )
+
+
+def _pair_columns(values: Values) -> tuple[str, str] | None:
+    keys = {key(_last_step(name)): name for name, column in values.items() if any(column)}
+    return next(((keys[first], keys[second]) for first, second in PAIRS if first in keys and second in keys), None)
+
+
+def _text_column(values: Values) -> str:
+    wordy = [name for name, column in values.items() if _has_words(column)]
+    prose = [name for name in wordy if looks_like_prose(values[name]) and _role(name) != "label"]
+    varied = [name for name in prose if _varies(values[name])]
+    named = [name for name in values if _role(name) == "text"]
+    certain = [name for name in values if key(name) == "text"]
+    if "result_type" in values and "perturbed_text" in values:
+        certain = ["perturbed_text"]
+    found = [name for name in certain if any(values[name])]
+    if not found:
+        found = [name for name in named if name in wordy and (name in prose or not prose)]
+        if len(found) == 1:
+            found += [name for name in varied if name != found[0] and _rivals(name, found[0], values)]
+    empty = [name for name in named if not any(values[name])]
+    if empty and (not found or (certain and not any(values[certain[0]]))):
+        raise InputError(
+            f"The column {empty[0]!r} is empty in the first rows. "
+            f"Name the one with the text with --text-column (text_column=): {_listed(values)}."
+        )
+    sentences = [name for name in varied if _words(values[name]) >= 3]
+    found = found or sentences or varied or prose or [name for name in wordy if _role(name) != "label"]
+    if len(found) != 1:
+        raise _question("text", found or values)
+    return found[0]
+
+
+def _rivals(other: str, named: str, values: Values) -> bool:
+    """Whether a column of prose is as likely to be the text as the one with a usual name."""
+    ratio = _words(values[other]) / _words(values[named])
+    if key(_last_step(named)) in _VAGUE_NAMES:
+        return ratio > 0.8 or any(role(part) == "text" for part in name_parts(other))
+    return ratio > 1.5 or _last_step(named) in _SPEAKERS
+
+
+def _label_column(values: Values) -> str | None:
+    unnumbered = [name for name, column in values.items() if any(column) and not _counts_rows(name, column)]
+    repeating = [name for name in unnumbered if looks_like_labels(values[name])]
+    # A few rows cannot show that their labels repeat.
+    short = [name for name in unnumbered if len(values[name]) < 20 and _are_short(values[name])]
+    found = [name for name in values if key(name) == "label"]
+    if not found:
+        found = [name for name in values if _role(name) == "label"]
+        if len(found) == 1:
+            others = [name for name in repeating or short if name != found[0] and len(set(values[name])) > 1]
+            vague = key(found[0]) in _VAGUE_NAMES
+            found += [name for name in others if vague or _LABEL_HINTS & set(name_parts(name))]
+    found = found or repeating or short
+    if len(found) > 1:
+        raise _question("label", found)
+    return found[0] if found and any(values[found[0]]) else None
+
+
+def _role(path: str) -> str | None:
+    """The role of a column, or of a nested field such as data.text, label.name or messages.user."""
+    first = path.partition(".")[0]
+    if first in ("messages", "conversations", "conversation") and _last_step(path) in _SPEAKERS:
+        return "text"
+    return role(path) or role(_last_step(path)) or ("label" if role(first) == "label" else None)
+
+
+def _last_step(path: str) -> str:
+    return path.rpartition(".")[2]
+
+
+def _has_words(column: list[str]) -> bool:
+    return any(cell and not is_number(cell) and not is_date(cell) for cell in column)
+
+
+def _varies(column: list[str]) -> bool:
+    filled = [cell for cell in column if cell]
+    return not looks_like_labels(filled) and (len(set(filled)) > 1 or len(filled) == 1)
+
+
+def _words(column: list[str]) -> float:
+    return fmean(word_count(cell) for cell in column if cell)
+
+
+def _are_short(column: list[str]) -> bool:
+    return all(word_count(cell) <= 2 and not is_date(cell) for cell in column)
+
+
+def _counts_rows(name: str, column: list[str]) -> bool:
+    if key(_last_step(name)) in ("id", "idx", "index", "unnamed0"):
+        return True
+    if name_parts(name)[-1:] == ["id"] and not looks_like_labels(column):
+        return True
+    if len(column) <= 2 or not column[0].isdecimal():
+        return False
+    return column == [str(int(column[0]) + step) for step in range(len(column))]
+
+
+def _without(values: Values, *taken: str | None) -> Values:
+    return {name: column for name, column in values.items() if name not in taken}
+
+
+def _question(kind: str, names: Iterable[str]) -> InputError:
+    return InputError(
+        f"Cannot tell which column holds the {kind}: {_listed(names)}. Name it with --{kind}-column ({kind}_column=)."
+    )
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, names)) or "none"
