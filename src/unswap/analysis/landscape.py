@@ -12,8 +12,9 @@ from torch import Tensor
 
 from unswap.analysis.subjects import labelled, named_models
 from unswap.errors import InputError
-from unswap.models.huggingface import HuggingFaceClassifier, two_sided
-from unswap.runtime.embeddings import perturbed
+from unswap.models.gradients import can_perturb, perturbed_logits
+from unswap.models.huggingface import HuggingFaceClassifier
+from unswap.runtime.embeddings import embed
 from unswap.runtime.packing import Tokens
 from unswap.text import Input
 
@@ -60,12 +61,17 @@ def loss_landscape(
 
 
 def _losses(model: HuggingFaceClassifier, texts: list[Input], labels: list[int], steps: list[float], seed: int) -> Any:
+    if not can_perturb(model.runner):
+        raise InputError(
+            f"The answers of {model.name} do not follow its word embeddings, so it has no landscape to draw. "
+            "Use `unswap audit` to measure it."
+        )
     total, generator = torch.zeros(len(steps) ** 2), torch.Generator().manual_seed(seed)
-    table = model.model.get_input_embeddings().weight.detach()
     grid = torch.cartesian_prod(torch.tensor(steps), torch.tensor(steps))
     for row, label in zip(model.runner.tokenize(texts), labels):
-        directions = torch.randn(2, len(row.ids), table.shape[1], generator=generator)
-        directions *= table[list(row.ids)].norm().item() / directions.norm(dim=(1, 2), keepdim=True)
+        vectors = embed(model.model, row.ids)
+        directions = torch.randn(2, *vectors.shape, generator=generator)
+        directions *= vectors.norm().item() / directions.norm(dim=(1, 2), keepdim=True)
         # A batch is one text at many points of the grid, so nothing is padded.
         points = [row._replace(reads=[index]) for index in range(len(grid))]
         for indices, logits in model.runner.batched(points, partial(_logits, model, grid, directions)):
@@ -76,5 +82,4 @@ def _losses(model: HuggingFaceClassifier, texts: list[Input], labels: list[int],
 @torch.no_grad()
 def _logits(model: HuggingFaceClassifier, grid: Tensor, directions: Tensor, points: list[Tokens]) -> Tensor:
     delta = torch.tensordot(grid[[point.reads[0] for point in points]], directions, 1)
-    with perturbed(model.model, delta.to(model.model.device)):
-        return two_sided(model.runner.stock(points)).float().cpu()
+    return perturbed_logits(model.runner, points, delta).cpu()

@@ -1,32 +1,43 @@
 """A Hugging Face sequence classifier as a `Classifier`."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import Tensor
 from transformers import AutoModelForSequenceClassification
 from transformers.utils import find_adapter_config_file
 
-from unswap.classifier import Description, GradientQuery, Gradients
+from unswap.classifier import Description, Gradients
 from unswap.decision import Argmax
 from unswap.errors import InputError
 from unswap.models.adapter import load_adapter
 from unswap.models.fingerprint import fingerprint
+from unswap.models.gradients import EmbeddingGradients, gradient_works
 from unswap.models.hub import load_model, load_tokenizer, loading, token_limit
-from unswap.runtime.embeddings import perturbed
-from unswap.runtime.hardware import pick_device
-from unswap.runtime.heads import ClassLogits
-from unswap.runtime.packing import Tokens
+from unswap.runtime.hardware import is_out_of_memory, pick_device
+from unswap.runtime.heads import ClassLogits, two_sided
 from unswap.runtime.runner import Runner
 from unswap.text import Input, last_field
 
 
 class HuggingFaceClassifier:
-    """The model is only read. Make a new one after its weights change, as the fast pass keeps a copy."""
+    """A transformers model and its tokenizer. The model is only read.
+
+    Args:
+        model: A sequence classifier that picks one class for each text.
+        tokenizer: Its tokenizer.
+        precision: Of the fast pass, which steers a search but never decides a result.
+        name: What reports call the model.
+        max_length: The most tokens that are read, if the deployed model cuts texts at a length of its own.
+        labels: Names for the classes, in place of the config's.
+
+    Example:
+        classifier = HuggingFaceClassifier(model, tokenizer, max_length=128)
+        classifier.logits(["A fine film."])
+    """
 
     decision = Argmax()
     bare = None
@@ -41,22 +52,13 @@ class HuggingFaceClassifier:
         max_length: int | None = None,
         labels: Sequence[Any] | None = None,
     ) -> None:
-        config = model.config
-        if config.problem_type == "multi_label_classification" and config.num_labels > 1:
-            raise InputError("This is a multi-label model. unswap needs one that picks one class for each text.")
-        self.model, self.tokenizer, self.name = model, tokenizer, name or model.name_or_path or type(model).__name__
-        self.labels = [str(config.id2label[index]) for index in range(config.num_labels)]
-        if config.num_labels == 1:
-            self.labels = ["0", "1"] if self.labels == ["LABEL_0"] else [f"not {self.labels[0]}", self.labels[0]]
-        if labels is not None:
-            if len(labels) != len(self.labels):
-                raise InputError(
-                    f"--labels (labels=) has {len(labels)} names, and the model has {len(self.labels)} outputs."
-                )
-            self.labels = list(map(str, labels))
+        self.model = model
+        self.tokenizer = tokenizer
+        self.name = name or model.name_or_path or type(model).__name__
+        _check_picks_one_class(model.config, self.name)
+        self.labels = _label_names(model.config, labels)
         self.unknown = tokenizer.unk_token or "[UNK]"
-        self.runner = Runner(model, tokenizer, ClassLogits(), precision, max_length or token_limit(model, tokenizer))
-        self._pieces = lru_cache(1 << 16)(lambda word: tokenizer(" " + word, add_special_tokens=False)["input_ids"])
+        self.runner = Runner(model, tokenizer, ClassLogits(), precision, token_limit(model, tokenizer, max_length))
 
     @classmethod
     def from_pretrained(cls, name: str, *, precision: str = "auto", device: str | None = None) -> Self:
@@ -90,73 +92,55 @@ class HuggingFaceClassifier:
     def reach(self, text: Input) -> tuple[int, int]:
         if not self.tokenizer.is_fast:  # only those report offsets
             return 0, len(last_field(text))
-        spans = self._token_spans([text])[1][0]
+        spans = self.runner.tokenize_with_spans([text])[1][0]
         spans = spans[spans[:, 1] > 0]
         return (int(spans[0, 0]), int(spans[-1, 1])) if len(spans) else (0, 0)
 
     def truncates(self, text: Input) -> bool:
-        encoded = self.tokenizer([text], truncation=True, max_length=self.runner.limit + 1)
-        return len(encoded["input_ids"][0]) > self.runner.limit
+        return self.runner.truncates(text)
 
     def describe(self) -> Description:
-        revision = fingerprint(self.model, self.tokenizer, self.runner.limit)
+        state = self.runner.refresh()
+        revision = fingerprint(self.model, self.tokenizer, self.runner.limit, state=state)
         return Description(model=self.name, revision=revision, precision=self.runner.precision)
 
     def gradients(self) -> Gradients | None:
-        return self
+        try:
+            return self._gradients
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+            return None  # the probe runs again next time
 
-    def gains(self, slopes: Sequence[GradientQuery]) -> list[list[np.ndarray]]:
-        if not self.tokenizer.is_fast:
-            return [[np.zeros(len(words)) for _, words in slope.swaps] for slope in slopes]
-        rows, spans = self._token_spans([slope.text for slope in slopes])
-        by_row = {id(row): slope for row, slope in zip(rows, slopes)}
-        found: list[Any] = [None] * len(slopes)
-        for indices, gradients in self.runner.batched(rows, lambda batch: self._gradients(batch, by_row)):
-            for index, gradient in zip(indices, gradients):
-                found[index] = self._gains(slopes[index], rows[index], spans[index], gradient)
-        return found
+    @cached_property
+    def _gradients(self) -> Gradients | None:
+        has_offsets = self.tokenizer.is_fast  # they tell which tokens are a word's
+        return EmbeddingGradients(self.runner) if has_offsets and gradient_works(self.runner) else None
 
     def _logits(self, texts: Sequence[Input], *, fast: bool) -> np.ndarray:
         if not len(texts):
             return np.zeros((0, len(self.labels)), np.float32)
-        return two_sided(torch.from_numpy(self.runner.rows(texts, fast=fast))).numpy()
-
-    def _token_spans(self, texts: Sequence[Input]) -> tuple[list[Tokens], list[np.ndarray]]:
-        """Tokens, and each one's characters in the last field; (0, 0) for those from elsewhere."""
-        encoded = self.tokenizer(list(texts), truncation=True, max_length=self.runner.limit)
-        rows, spans = [], []
-        for text, encoding in zip(texts, encoded.encodings):
-            rows.append(Tokens(encoding.ids, encoding.type_ids if "token_type_ids" in encoded else None))
-            own = np.array([field == (0 if isinstance(text, str) else 1) for field in encoding.sequence_ids], bool)
-            spans.append(np.array(encoding.offsets, int).reshape(-1, 2) * own[:, None])
-        return rows, spans
-
-    def _gradients(self, batch: list[Tokens], slopes: dict[int, GradientQuery]) -> Tensor:
-        """Of the attacker's margin, with respect to each token's embedding."""
-        table = self.model.get_input_embeddings().weight
-        with torch.enable_grad():
-            delta = table.new_zeros(len(batch), max(len(row.ids) for row in batch), table.shape[1]).requires_grad_()
-            with perturbed(self.model, delta):
-                logits = two_sided(self.runner.stock(batch))
-            scores = logits.detach().float().cpu().numpy()
-            weights = np.array([slopes[id(row)].goal.weights(own) for row, own in zip(batch, scores)])
-            return torch.autograd.grad(logits, delta, logits.new_tensor(weights))[0]
-
-    @torch.no_grad()
-    def _gains(self, slope: GradientQuery, row: Tokens, spans: np.ndarray, gradient: Tensor) -> list[np.ndarray]:
-        table, gains = self.model.get_input_embeddings().weight, []
-        for (start, end), words in slope.swaps:
-            at = np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start)).tolist()
-            pieces = [self._pieces(word) for word in words]
-            ids = torch.tensor([piece for word in pieces for piece in word], dtype=torch.long, device=table.device)
-            offsets = torch.tensor(np.cumsum([0, *map(len, pieces)])[:-1], device=table.device)
-            # A word of several pieces is taken as their mean, in the place of each piece of the old word.
-            new = torch.nn.functional.embedding_bag(ids, table, offsets, mode="mean") @ gradient[at].sum(0)
-            old = (table[[row.ids[index] for index in at]] * gradient[at]).sum()
-            gains.append((new - old).float().cpu().numpy())
-        return gains
+        logits = self.runner.rows(texts, fast=fast)
+        if not np.isfinite(logits).all():  # no search can win against NaN, so the text would count as robust
+            raise FloatingPointError(f"{self.name} gave a logit that is not a finite number.")
+        return two_sided(torch.from_numpy(logits)).numpy()
 
 
-def two_sided(logits: Tensor) -> Tensor:
-    """A single logit is the log-odds of class 1."""
-    return torch.cat([torch.zeros_like(logits), logits], 1) if logits.shape[1] == 1 else logits
+def _check_picks_one_class(config: Any, name: str) -> None:
+    remedy = "Wrap it in a function from texts to the label that you act on."
+    if config.problem_type == "regression":
+        raise InputError(f"{name} is a regression model: its outputs are values, not classes. {remedy}")
+    uses_sigmoid = getattr(config, "function_to_apply", None) == "sigmoid"
+    if config.num_labels > 1 and (uses_sigmoid or config.problem_type == "multi_label_classification"):
+        raise InputError(f"{name} is a multi-label model: it scores each label on its own. {remedy}")
+
+
+def _label_names(config: Any, given: Sequence[Any] | None) -> list[str]:
+    names = [str(config.id2label[index]) for index in range(config.num_labels)]
+    if len(names) == 1:
+        names = ["0", "1"] if names == ["LABEL_0"] else [f"not {names[0]}", names[0]]
+    if given is None:
+        return names
+    if len(given) != len(names):
+        raise InputError(f"--labels (labels=) has {len(given)} names, and the model has {len(names)} outputs.")
+    return list(map(str, given))

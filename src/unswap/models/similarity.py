@@ -10,7 +10,6 @@ from unswap.models.hub import load_model, load_tokenizer, token_limit
 from unswap.runtime.hardware import pick_device
 from unswap.runtime.heads import MeanState
 from unswap.runtime.runner import Runner
-from unswap.text import encodable
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -24,7 +23,7 @@ class SentenceEncoder:
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """Unit vectors, so that a dot product is a cosine."""
-        vectors = self.runner.rows(list(map(encodable, texts)), fast=True)
+        vectors = self.runner.rows(texts, fast=True)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 

@@ -1,10 +1,15 @@
 """Choose the device, and the fastest precision that it really has."""
 
+from typing import Any
+
 import torch
 
 from unswap.errors import InputError, choose
 
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
+
+# Only CUDA has an error class for it. The allocators of the CPU and of MPS raise a plain RuntimeError.
+_OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "bad_alloc", "invalid buffer size")
 
 
 def pick_device(name: str | torch.device | None) -> torch.device:
@@ -18,14 +23,28 @@ def pick_device(name: str | torch.device | None) -> torch.device:
 
 def pick_precision(name: str, device: torch.device) -> str:
     name = choose("precision", name, dict(zip(PRECISIONS, PRECISIONS)))
-    has_int8 = device.type == "cpu" and _cpu_has("avx2") and torch.backends.mkldnn.is_available()
+    has_onednn = device.type == "cpu" and torch.backends.mkldnn.is_available()  # without it, bf16 is slow too
+    has_int8 = has_onednn and _cpu_has("avx2")
     if name == "int8" and not has_int8:
         raise InputError("int8 needs an x86 CPU with AVX2. Use --precision auto.")
     if name != "auto":
         return name
     if device.type == "cuda":
         return "fp16"
-    return "int8" if has_int8 else "bf16" if device.type == "cpu" and _cpu_has("bf16") else "fp32"
+    if has_int8:
+        return "int8"
+    return "bf16" if has_onednn and _cpu_has("bf16") else "fp32"
+
+
+def input_device(model: Any) -> torch.device:
+    """Where a model's inputs go. A weight that `device_map` has offloaded is on no device."""
+    return next((weight.device for weight in model.parameters() if not weight.is_meta), torch.device("cpu"))
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+        return True
+    return isinstance(error, RuntimeError) and any(words in str(error).lower() for words in _OUT_OF_MEMORY)
 
 
 def weight_levels() -> int:

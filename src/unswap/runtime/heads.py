@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
+from unswap.errors import InputError
 from unswap.runtime.encoders import ENCODERS
 from unswap.runtime.linear import fused
 from unswap.runtime.packing import Pack, Tokens
@@ -23,7 +24,13 @@ class ClassLogits:
     """A row of logits for each sequence."""
 
     def stock(self, outputs: Any, rows: Sequence[Tokens], mask: Tensor) -> Tensor:
-        return outputs.logits
+        logits = getattr(outputs, "logits", None)
+        if logits is None or logits.dim() != 2:
+            raise InputError(
+                "The model does not give one row of logits for each text. "
+                "Load it with AutoModelForSequenceClassification."
+            )
+        return logits
 
     def lean(self, model: Any, precision: str) -> Callable[[Pack], Tensor]:
         family = model.config.model_type
@@ -36,6 +43,11 @@ class ClassLogits:
         if getattr(model.config, "classifier_pooling", None) == "mean":
             return lambda pack: head(pack.mean(encoder(pack, None)).to(model.dtype))
         return lambda pack: head(encoder(pack, pack.starts).to(model.dtype))
+
+
+def two_sided(logits: Tensor) -> Tensor:
+    """A single logit is the log-odds of class 1."""
+    return torch.cat([torch.zeros_like(logits), logits], 1) if logits.shape[1] == 1 else logits
 
 
 class TokenLogits:

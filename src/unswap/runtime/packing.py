@@ -1,6 +1,7 @@
 """Sequences laid end to end with no padding, and attention that keeps them apart."""
 
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from itertools import chain, groupby
 from typing import NamedTuple
 
@@ -16,13 +17,22 @@ class Tokens(NamedTuple):
     reads: Sequence[int] = ()  # the positions whose output is wanted, for a head that works on tokens
 
 
-def batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+class Batching(Enum):
+    PADDED = auto()
+    EQUAL_LENGTHS = auto()  # for a model that mixes padding into its answer, as XLNet and FNet do
+    ALONE = auto()
+
+
+def batches(lengths: Sequence[int], budget: int, batching: Batching = Batching.PADDED) -> Iterator[list[int]]:
     """Indices from shortest to longest, cut so that a batch has at most `budget` tokens even when padded."""
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > budget:
-            yield batch
-            batch = []
+        if batch:
+            is_full = batching is Batching.ALONE or (len(batch) + 1) * lengths[index] > budget
+            needs_padding = lengths[index] != lengths[batch[0]]
+            if is_full or (needs_padding and batching is Batching.EQUAL_LENGTHS):
+                yield batch
+                batch = []
         batch.append(index)
     if batch:
         yield batch

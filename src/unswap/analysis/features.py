@@ -1,0 +1,33 @@
+"""Read what each layer of a classifier makes of a text."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unswap.errors import InputError
+from unswap.models.huggingface import HuggingFaceClassifier
+from unswap.runtime.packing import Tokens
+from unswap.runtime.runner import returning_dicts
+from unswap.text import Input
+
+
+def layer_features(model: HuggingFaceClassifier, texts: list[Input]) -> list[Tensor]:
+    """For each layer, (texts, width): the mean over tokens. The logits come last."""
+    # Equal lengths, because some models pad or pool their states, and no mask would fit those.
+    rows = model.runner.tokenize(texts)
+    order, parts = zip(*model.runner.in_batches(rows, partial(_layers, model), model.runner.unpadded_batching))
+    original_order = np.argsort(np.concatenate(order))
+    return [torch.cat(layer).float().cpu()[original_order] for layer in zip(*parts)]
+
+
+@torch.no_grad()
+def _layers(model: HuggingFaceClassifier, rows: list[Tokens]) -> list[Tensor]:
+    with returning_dicts(model.model):
+        outputs = model.model(**model.runner.padded(rows), output_hidden_states=True)
+    kinds = ("hidden_states", "encoder_hidden_states", "decoder_hidden_states")
+    states = [state for kind in kinds for state in outputs.get(kind) or ()]
+    if not states:
+        raise InputError(f"{model.name} does not return its hidden states, which this analysis needs.")
+    return [*(state.float().mean(1) for state in states), outputs.logits]
