@@ -29,7 +29,7 @@ class Retrier:
     def __init__(self, timed: Collection[Service] = (), time_limit: TimeLimit | None = None) -> None:
         self.timed = timed
         self.time_limit = time_limit or TimeLimit()
-        self._last_answered: dict[Service, Hashable] = {}
+        self._last_answered: dict[int, Request] = {}  # by the model behind the service
         self._failures = 0
 
     def answer(self, requests: list[Request]) -> list[Any]:
@@ -71,7 +71,7 @@ class Retrier:
         except SystemExit as error:
             raise RunError(f"The model tried to end the program, with the exit code {error.code}.") from error
         if items:
-            self._last_answered[service] = items[0]
+            self._last_answered[_owner(service)] = Request(service, items[:1])
         return answers
 
     def _retried(self, request: Request, error: BaseException) -> Any:
@@ -97,13 +97,13 @@ class Retrier:
 
     def _is_down(self, service: Service) -> bool:
         """Whether it now fails even on an item that it has answered."""
-        if service not in self._last_answered:
+        known = self._last_answered.get(_owner(service))
+        if not known:
             return False
-        known = [Request(service, [self._last_answered[service]])]
         for _ in range(QUICK_TRIES):
             try:
                 with self.time_limit.around(1 if service in self.timed else 0):
-                    engine.call(known)
+                    engine.call([known])
             except (Exception, NoAnswer):
                 continue
             return False
@@ -117,6 +117,11 @@ class Retrier:
                 "Run the same command once it is back."
             ) from error
         return PassingError(engine.summary_of(error))
+
+
+def _owner(service: Service) -> int:
+    """A model's methods are up or down together."""
+    return id(getattr(service, "__self__", service))
 
 
 def looks_passing(error: BaseException) -> bool:
