@@ -184,6 +184,7 @@ def test_a_public_address_needs_a_key(command, victim, monkeypatch):
         (["conftest:keywords", "--threshold", "0.5"], "threshold"),
         (["conftest:keywords", "--read-timeout", "0"], "--read-timeout"),
         (["--repair", "auto", "--labels", "ham,spam"], "--labels"),
+        (["--repair", "auto", "--output", "logits"], "--output"),
     ],
 )
 def test_an_option_that_does_not_apply_is_refused(command, monkeypatch, arguments, named):
@@ -191,3 +192,15 @@ def test_an_option_that_does_not_apply_is_refused(command, monkeypatch, argument
     monkeypatch.setattr("unswap.repairs.denoiser.Denoiser.__post_init__", lambda _: None)  # any folder will do
     code, _, err = command("serve", *arguments, "--port", 0)
     assert code == 2 and named in err
+
+
+def independent_scores(texts):
+    return [[0.8, 0.7] for _ in texts]
+
+
+def test_ambiguous_scores_stop_the_start_until_the_output_is_named(command, monkeypatch):
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    arguments = ("serve", "test_server:independent_scores", "--port", 0)
+    code, _, err = command(*arguments)
+    assert code == 2 and "--output" in err
+    assert command(*arguments, "--output", "logits")[0] == 0

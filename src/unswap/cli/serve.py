@@ -29,6 +29,7 @@ def serve(
     ] = None,
     repair_lexicon: Annotated[Path | None, Option(help="The repair's word vectors.")] = None,
     labels: shared.Labels = None,
+    output: Annotated[str | None, Option(help="What a function returns: logits, probabilities or labels.")] = None,
     precision: Annotated[str, Option(help="The repair's: auto, fp32, bf16, fp16 or int8.")] = "auto",
     device: shared.Device = None,
 ) -> None:
@@ -54,7 +55,7 @@ def serve(
             raise InputError(f"--masked-lm does not apply to the fitted repair {repair}. Leave it out.")
         classifier = None
         if model:
-            classifier = load(model, labels=shared.names(labels), precision="fp32", device=device)
+            classifier = load(model, labels=shared.names(labels), output=output, precision="fp32", device=device)
         server = make_server(Backend(classifier, chosen, limits), api_key, bound)
         say(f"Serving on {url_of(bound)}")
         server.run([bound])
@@ -63,8 +64,9 @@ def serve(
 def _check_options_apply(given: dict[str, Any]) -> None:
     if not given["model"] and not given["repair"]:
         raise InputError("Name a model, a --repair, or both.")
-    if not given["model"] and given["labels"]:
-        raise InputError("--labels is a setting of the classifier. Name a model, or leave it out.")
+    for name in ("labels", "output"):
+        if given[name] and not given["model"]:
+            raise InputError(f"--{name} is a setting of the classifier. Name a model, or leave it out.")
     if given["repair"]:
         return
     is_python_object = ":" in given["model"] and not Path(given["model"]).exists()
