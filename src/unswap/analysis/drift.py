@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from matplotlib.figure import Figure
-from torch import Tensor
 
 from unswap import engine
+from unswap.analysis.features import layer_features
 from unswap.analysis.subjects import labelled, named_models
 from unswap.attacks import TextFooler
 from unswap.attacks.arena import Arena
@@ -23,8 +22,6 @@ from unswap.engine import Request, Search
 from unswap.errors import InputError
 from unswap.goal import Misclassify
 from unswap.lexicon.read import load_lexicon
-from unswap.models.huggingface import HuggingFaceClassifier
-from unswap.runtime.packing import Tokens
 from unswap.text import Input, Text
 from unswap.threat import THREATS
 
@@ -70,7 +67,7 @@ def feature_drift(
     distances, counts = {}, {}
     for own_name, model in named_models(models, device).items():
         pairs = shared or near_boundary(arena(classifier=model), examples)
-        clean, moved = (_features(model, list(side)) for side in zip(*pairs))
+        clean, moved = (layer_features(model, list(side)) for side in zip(*pairs))
         distances[own_name] = [float(((a - b).norm(dim=1) / a.norm(dim=1)).mean()) for a, b in zip(clean, moved)]
         counts[own_name] = len(pairs)
     return Drift(distances, counts, name)
@@ -97,16 +94,3 @@ def near_boundary(arena: Arena, examples: Examples) -> list[tuple[Input, Input]]
     if not pairs:
         raise InputError("No text was both classified correctly and editable. Check the labels, or raise -n.")
     return pairs
-
-
-def _features(model: HuggingFaceClassifier, texts: list[Input]) -> list[Tensor]:
-    """For each layer, (texts, width): the mean over tokens."""
-
-    @torch.no_grad()
-    def layers(rows: list[Tokens]) -> list[Tensor]:
-        inputs = model.runner.padded(rows)
-        outputs, mask = model.model(**inputs, output_hidden_states=True), inputs["attention_mask"][..., None]
-        return [*((state * mask).sum(1) / mask.sum(1) for state in outputs.hidden_states), outputs.logits]
-
-    order, parts = zip(*model.runner.batched(model.runner.tokenize(texts), layers))
-    return [torch.cat(layer).float().cpu()[np.argsort(np.concatenate(order))] for layer in zip(*parts)]

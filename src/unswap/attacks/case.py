@@ -66,7 +66,7 @@ class Case:
             chunk = candidates[len(scores) : len(scores) + size]
             for text, score in zip(chunk, (yield from self.probe(chunk))):
                 self.tried.append(text)
-                if score > 0:
+                if not score <= 0:  # NaN too, or a broken fast pass would look robust
                     score = yield from self.referee(text)
                 else:
                     self.closest = heapq.nlargest(2, [*self.closest, (score, len(self.tried), text)])
