@@ -24,6 +24,7 @@ def test_an_answer_settles_a_possible_class():
     assert examples([1, -1, 0], {-1: -1}).classes() == ["-1", "0", "1"]
     assert examples([1, -1, 0], {-1: ""}).classes() == ["0", "1"]
     assert examples(["EU", "NA"], {"NA": "America"}).classes() == ["EU", "America"]
+    assert examples(["caf\xe9", "cafe\u0301", "#DIV/0!", "bar"]).classes() == ["bar", "caf\xe9"]
     assert examples([1, "NA", 0, ""]).classes() == ["0", "1"]
 
 

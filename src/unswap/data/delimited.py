@@ -38,8 +38,10 @@ def split_cells(lines: Iterator[str], separator: str | None, *, prose: bool) -> 
             return ([line.rstrip("\r\n")] for line in lines)
         return ([",".join(cells)] for cells in records(lines, ",", spaced=False))
     sample = list(records(head, separator, spaced=False))
-    later = [cell for cells in sample for cell in cells[1:] if cell]
-    spaced = sum(cell[0] == " " for cell in later) > 0.9 * len(later)  # typed as "a, b"
+    filled = [cells for cells in sample if any(cells[1:])]
+    with_spaces = [cells for cells in filled if all(cell[0] == " " for cell in cells[1:] if cell)]
+    named_so = bool(filled) and filled[0] in with_spaces[:1] and any(map(role, filled[0]))
+    spaced = named_so or len(with_spaces) > 0.9 * len(filled)  # typed as "a, b"
     rows = records(lines, separator, spaced=spaced, are_rows=row_test(head, separator))
     if head and written_by_unswap(head[0], sample):
         return (list(map(unescaped, cells)) for cells in rows)

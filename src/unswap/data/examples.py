@@ -74,7 +74,9 @@ class Examples:
     def __str__(self) -> str:
         left_out = f"; {self.unlabelled:,} unlabelled left out" if self.unlabelled else ""
         labels = "" if self.table.columns.label else ", no labels"
-        return f"{self.table}{labels}; {len(self.drawn):,} rows used{left_out}"
+        blank = sum(not "".join(example.text).strip() for example in self.drawn)
+        empty = f" ({blank:,} with an empty text)" if blank else ""
+        return f"{self.table}{labels}; {len(self.drawn):,} rows used{empty}{left_out}"
 
     def _possible_classes(self) -> list[str]:
         """The spellings of "no label" that look like the other labels: -1 among numbers, or NA among words."""

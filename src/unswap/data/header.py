@@ -8,10 +8,12 @@ from typing import Any
 from unswap.data.cells import (
     as_text,
     ends_like_a_sentence,
+    is_date,
     is_number,
     key,
     looks_like_labels,
     looks_like_prose,
+    name_parts,
     role,
     word_count,
 )
@@ -35,16 +37,15 @@ def named_rows(grid: Iterator[Sequence[Any]], layout: Layout, notes: list[str]) 
     at = None if layout.header is False else _header_row(sample, layout)
     if at is None:
         header = []
-        width = Counter(map(len, head)).most_common(1)[0][0]
+        titles = _title_count_without_header(sample)
+        head = head[titles:]
     else:
         header = sample[at]
-        width = len(header)
         titles = _title_count(sample, at)
-        if titles:
-            notes.append(
-                f"{titles} title row(s) above the header passed over, from {' '.join(sample[0]).strip()!r:.40}"
-            )
         head = head[titles:at] + head[at + 1 :]
+    if titles:
+        notes.append(f"{titles} title row(s) passed over, from {' '.join(sample[0]).strip()!r:.40}")
+    width = len(header) or Counter(map(len, head)).most_common(1)[0][0]
     names = _names(header or [""] * width)
     for number, cells in enumerate(chain(head, grid)):
         if len(cells) > width and any(_stripped(cells[width:])):
@@ -100,21 +101,41 @@ def _is_unusual_header(cells: Cells, below: list[Cells], *, under_title: bool) -
     if cells in (numbers, ["", *numbers[:-1]]):  # pandas numbers columns that have no names
         return len(cells) > 1
     columns = _columns(below, len(cells))
-    if not _are_names(cells) or any(map(is_number, cells)) or _fits(cells, columns):
+    above_words = [cell for cell, column in zip(cells, columns) if not _are_numbers(column)]
+    if not _are_names(above_words) or any(map(is_number, cells)) or _fits(cells, columns):
         return False
     if any(map(_names_numbers, cells, columns)) or (not cells[0] and _are_numbers(columns[0])):
         return True
-    for cell, column in zip(cells, columns):
-        if cell and len(set(column)) > 1 and looks_like_labels(column):
-            # The cell is either the column's name or a rare label.
-            if under_title or (_case(cell) not in map(_case, column) and max(map(word_count, cells)) == 1):
-                return True
-            if max(map(word_count, cells)) <= 2:
-                raise InputError(
-                    f"The first row, {', '.join(cells)!r}, could name the columns or be an example. "
-                    "Say which with --header or --no-header (header=)."
-                )
+    # Each of these cells is either its column's name or a rare label.
+    odd = [(cell, column) for cell, column in zip(cells, columns) if cell and _holds_labels(column)]
+    if not odd:
+        return False
+    other_case = any(_case(cell) not in map(_case, column) for cell, column in odd)
+    like_code = all(" " not in cell for cell in cells) and any(map(_has_usual_part, cells))
+    if under_title or len(odd) > 1 or other_case or like_code:
+        return True
+    if max(map(word_count, cells)) <= 2:
+        raise InputError(
+            f"The first row, {', '.join(cells)!r}, could name the columns or be an example. "
+            "Say which with --header or --no-header (header=)."
+        )
     return False
+
+
+def _holds_labels(column: Cells) -> bool:
+    return len(set(column)) > 1 and looks_like_labels(column)
+
+
+def _has_usual_part(name: str) -> bool:
+    return any(map(role, name_parts(name)))
+
+
+def _title_count_without_header(sample: list[Cells]) -> int:
+    """A lone cell at the top is a title if it stands where the labels are. Elsewhere it is an unlabelled text."""
+    count = next((index for index, cells in enumerate(sample) if _filled(cells) > 1), 0)
+    labels = _columns(sample[count:], 1)[0]
+    are_titles = all(cells[0] and cells[0] not in labels for cells in sample[:count])
+    return count if are_titles and _holds_labels(labels) else 0
 
 
 def _title_count(sample: list[Cells], at: int) -> int:
@@ -135,7 +156,10 @@ def _fits(cells: Cells, columns: list[Cells]) -> bool:
 
 
 def _names_numbers(cell: str, column: Cells) -> bool:
-    return _are_numbers(column) and not is_number(cell) and cell.casefold() not in missing_labels({})
+    are_dates = bool(column) and all(map(is_date, column))
+    if is_number(cell) or is_date(cell) or not (_are_numbers(column) or are_dates):
+        return False
+    return cell.casefold() not in missing_labels({})
 
 
 def _are_numbers(column: Cells) -> bool:

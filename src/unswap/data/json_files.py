@@ -20,7 +20,11 @@ def json_rows(stream: IO[str], path: Path, split: str | None) -> Iterator[Row]:
         records = (_parsed(line, number) for number, line in enumerate(lines_of(stream), 1) if line.strip())
         return rows_in_split(record_rows(records), split)
     stream.seek(0)
-    return _document_rows(json.loads(read_whole(stream, path)), split)
+    try:
+        document = json.loads(read_whole(stream, path))
+    except json.JSONDecodeError as error:
+        raise _invalid(error, error.lineno) from None
+    return _document_rows(document, split)
 
 
 def _is_by_line(stream: IO[str], path: Path) -> bool:
@@ -39,7 +43,12 @@ def _parsed(line: str, number: int) -> Any:
     try:
         return json.loads(line)
     except json.JSONDecodeError as error:
-        raise InputError(f"Line {number} is not valid JSON ({error.msg}): {line.strip()[:40]!r}.") from None
+        raise _invalid(error, number) from None
+
+
+def _invalid(error: json.JSONDecodeError, line: int) -> InputError:
+    near = error.doc[max(0, error.pos - 20) : error.pos + 20].strip()
+    return InputError(f"Line {line} is not valid JSON ({error.msg}), near {near!r}.")
 
 
 def _document_rows(value: Any, split: str | None) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """Match the labels in a file to the labels of a model."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
@@ -10,7 +11,8 @@ import numpy as np
 from unswap.data.cells import as_text, is_number
 from unswap.errors import InputError
 
-_MISSING = {"", "-1", "na", "n/a", "#n/a", "nan", "null"}
+_MISSING = {"", "-1", "na", "n/a", "nan", "null"}
+_MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # a spreadsheet's errors
 _TRUTH = {"false": "0", "true": "1", "no": "0", "yes": "1"}
 _DECIMAL = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]\d\d)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -27,7 +29,7 @@ def spelled(value: Any) -> str:
         if len(value) > 1:
             raise _several_labels(value)
         value = value[0] if value else None
-    text = as_text(value).strip()
+    text = unicodedata.normalize("NFC", as_text(value).strip())
     if len(text) < _LONGEST_NUMBER and _DECIMAL.fullmatch(text) and not _THOUSANDS.fullmatch(text):
         number = Decimal(text.replace(",", "."))
         if number == int(number):
@@ -163,7 +165,8 @@ def _unknown_labels(values: Sequence[str], labels: Sequence[str]) -> InputError:
     shown = values[:10]
     listed = ", ".join(f"{value!r:.60}" for value in shown) + (" and more" if len(values) > len(shown) else "")
     pairs = ",".join(f"{value:.60}=NAME" for value in shown)
-    advice = f"Say what each means with --label-map='{pairs}' (label_map=), or pick another --label-column."
+    advice = f"Say what each means with --label-map='{pairs}' (label_map=); an empty NAME leaves its rows out."
+    advice += " Or pick another --label-column."
     if any(map(is_fraction, values)):
         advice += " If a fraction is a score, round it to a class."
     if all(map(is_number, values)):

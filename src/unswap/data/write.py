@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import re
+import traceback
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
@@ -81,7 +82,9 @@ def _write_sheet(path: Path, names: Sequence[str], rows: Iterable[Row]) -> None:
     try:
         book.close()
     except FileCreateError as error:
-        raise error.args[0] from None  # the OSError inside it
+        cause = error.args[0]
+        traceback.clear_frames(cause.__traceback__)  # or the unfinished archive complains when it is collected
+        raise cause from None
     path.write_bytes(packed.getbuffer())
 
 
