@@ -5,7 +5,7 @@ import heapq
 import json
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -95,7 +95,7 @@ class Examples:
                     f"--label-map='{value}=NAME' for a class, or --label-map='{value}=' to leave those rows out."
                 )
 
-    def _scan(self, seed: int, wanted: Callable[[str], bool]) -> Iterator[Example]:
+    def _scan(self, seed: int) -> Iterator[Example]:
         draw = random.Random(seed).random
         columns, missing = self.table.columns, missing_labels(self.label_map)
         spell = lru_cache(1024, typed=True)(spelled)  # a million rows hold a handful of labels
@@ -110,8 +110,7 @@ class Examples:
                 self.counts[label] += 1
             text = columns.input(row)
             check_text(text, f"Row {number}")
-            if wanted(label):
-                yield Example(number, text, label, draw())
+            yield Example(number, text, label, draw())
 
 
 def read_examples(
@@ -122,7 +121,6 @@ def read_examples(
     seed: int = 0,
     label_map: Mapping[Any, Any] | None = None,
     per_label: bool = False,
-    wanted: Callable[[str], bool] = lambda label: True,
 ) -> Examples:
     """A seeded sample of `n` labelled rows, or all of them, in the table's order. A larger sample holds a smaller.
 
@@ -135,7 +133,7 @@ def read_examples(
     if n is not None and n < 1:
         raise InputError(f"The sample size must be at least 1, not {n}.")
     examples = Examples(source if isinstance(source, Table) else read_table(source, layout), label_map or {})
-    drawn: Iterable[Example] = examples._scan(seed, wanted)
+    drawn: Iterable[Example] = examples._scan(seed)
     if n is not None and per_label:
         drawn = _lowest_of_each_label(drawn, n)
     elif n is not None:
