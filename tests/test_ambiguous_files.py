@@ -117,7 +117,13 @@ def test_a_quoted_text_keeps_its_lines():
 
 @pytest.mark.parametrize(
     ("form", "separator"),
-    [("{n} {text}", "space"), ("{text} {n}", "space"), ("{text}@{n}", "@"), ("{n} :: {text}", "::")],
+    [
+        ("{n} {text}", "space"),
+        ("{text} {n}", "space"),
+        ("{text}@{n}", "@"),
+        ("{n} :: {text}", "::"),
+        ("{text} __label__{n}", "__label__"),
+    ],
 )
 def test_labels_inside_plain_lines_get_the_flag_that_splits_them(form, separator):
     rows = [(text.replace("day", "day @camp"), str(int(label == "good"))) for text, label in ROWS]
@@ -229,12 +235,32 @@ def test_hub_names_with_dots_and_slices(monkeypatch, source, split, asked):
         ({"description": [f"Green tent for {n}" for n in range(6)], "feedback": None}, "'description', 'feedback'"),
         ({"comment": [f"seen {n}" for n in range(6)], "story": None}, "'comment', 'story'"),
         ({"text": None, "category": list("ababab"), "fake": list("001101")}, "'category', 'fake'"),
+        ({"author": [f"camper{n}" for n in range(6)], "label": list("001101")}, "holds the text"),
         ({"text": None, "class": list("ababab"), "is_fake": list("001101")}, "'class', 'is_fake'"),
     ],
 )
 def test_two_likely_columns_get_a_question(columns, message):
     with pytest.raises(InputError, match=message):
         read({name: column or [text for text, _ in ROWS] for name, column in columns.items()})
+
+
+def test_a_name_that_the_header_has_twice_gets_a_question():
+    with pytest.raises(InputError, match="'label', 'label 3'"):
+        read(save("a.csv", lines([("text", "label", "label"), *((*row, "bad") for row in ROWS)])))
+
+
+@pytest.mark.parametrize("form", ["{label} {text}", "[{label}] {text}", "TENT:{label} {text}"])
+def test_a_word_before_each_line_may_be_its_label(form):
+    path = save("a.txt", "".join(form.format(text=text.lower(), label=label) + "\n" for text, label in ROWS))
+    with pytest.raises(InputError, match="--separator 'space'"):
+        read(path)
+    assert [text for text, _ in read(path, separator="space")] == [text.lower() for text, _ in ROWS]
+    assert (
+        len(
+            read(save("b.txt", "".join(f"{'buy this,sell that'.split(',')[n % 2]} tent no. {n}x\n" for n in range(30))))
+        )
+        == 30
+    )
 
 
 def test_text_without_spaces_is_prose():

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from conftest import REVIEWS
 
 from unswap.cli.repair import _print
 from unswap.data.table import read_table
@@ -42,6 +43,15 @@ def test_a_long_id_stays_whole_in_a_sheet(tmp_path):
 def test_half_an_emoji_is_written_as_its_escape(tmp_path, ending):
     write_rows(tmp_path / f"a{ending}", ["text", "label"], [{"text": "so \ud83d", "label": "x"}])
     assert texts_in(tmp_path / f"a{ending}") == ["so \ud83d" if "json" in ending else "so \\ud83d"]
+
+
+def test_half_an_emoji_passes_through_an_audit_and_its_exports(command, tmp_path):
+    write_rows(tmp_path / "a.jsonl", [], [{"text": f"{text} \ud83d", "label": label} for text, label in REVIEWS[:12]])
+    assert command("audit", "conftest:keywords", "a.jsonl", "--attack", "deepwordbug", "--out", "run")[0] == 0
+    for options in [], ["--out", "a.md"], ["--out", "a.html"]:
+        assert command("report", "run", *options)[0] == 0
+    assert command("export", "run", "--out", "wins.jsonl")[0] == 0
+    assert {text[-1] for text in texts_in(tmp_path / "wins.jsonl")} == {"\ud83d"}
 
 
 def test_redirected_output_is_utf8_whatever_the_code_page(monkeypatch):

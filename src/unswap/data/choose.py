@@ -1,5 +1,6 @@
 """Work out which columns hold the text and the label, and ask when two are likely."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from statistics import fmean
@@ -26,6 +27,7 @@ Values = dict[str, list[str]]  # the first cells of each column
 # These names are as often about a product or an article as about the task.
 _VAGUE_NAMES = {"description", "headline", "prompt", "category"}
 _LABEL_HINTS = {"is", "has", "label", "class", "sentiment", "spam", "toxic"}
+_ABOUT_THE_ROW = {"id", "user", "username", "author", "date", "time", "url", "source"}
 _SPEAKERS = {"user", "human"}
 
 
@@ -79,7 +81,7 @@ def _text_column(values: Values) -> str:
     prose = [name for name in wordy if looks_like_prose(values[name]) and _role(name) != "label"]
     varied = [name for name in prose if _varies(values[name])]
     named = [name for name in values if _role(name) == "text"]
-    certain = [name for name in values if key(name) == "text"]
+    certain = _called("text", values)
     if "result_type" in values and "perturbed_text" in values:
         certain = ["perturbed_text"]
     found = [name for name in certain if any(values[name])]
@@ -94,7 +96,8 @@ def _text_column(values: Values) -> str:
             f"Name the one with the text with --text-column (text_column=): {_listed(values)}."
         )
     sentences = [name for name in varied if _words(values[name]) >= 3]
-    found = found or sentences or varied or prose or [name for name in wordy if _role(name) != "label"]
+    others = [name for name in varied or prose or wordy if _role(name) != "label"]
+    found = found or sentences or [name for name in others if not _ABOUT_THE_ROW & set(name_parts(name))]
     if len(found) != 1:
         raise _question("text", found or values)
     return found[0]
@@ -113,7 +116,7 @@ def _label_column(values: Values) -> str | None:
     repeating = [name for name in unnumbered if looks_like_labels(values[name])]
     # A few rows cannot show that their labels repeat.
     short = [name for name in unnumbered if len(values[name]) < 20 and _are_short(values[name])]
-    found = [name for name in values if key(name) == "label"]
+    found = _called("label", values)
     if not found:
         found = [name for name in values if _role(name) == "label"]
         if len(found) == 1:
@@ -124,6 +127,13 @@ def _label_column(values: Values) -> str | None:
     if len(found) > 1:
         raise _question("label", found)
     return found[0] if found and any(values[found[0]]) else None
+
+
+def _called(name: str, values: Values) -> list[str]:
+    """The columns with this very name. A header that has it twice gave the second its number, as in "label 3"."""
+    found = [other for other in values if key(other) == name]
+    again = [other for other in values if re.fullmatch(rf"{name} \d+", other.casefold())]
+    return found + [other for other in again if found and values[other] != values[found[0]]]
 
 
 def _role(path: str) -> str | None:

@@ -13,12 +13,15 @@ from unswap.data.streams import first_few
 _SEPARATORS = "\t,;|"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _USUAL_LABEL = r"[-+]?\d{1,2}|(?i:ham|spam|pos|neg|positive|negative|neutral|true|false|toxic)"
+_STARTER = "the|a|an|i|it|we|you|he|she|they|this|that|my|our|what|how|is|please"
 _ATTACHED_LABELS = [
+    re.compile(r".+(?P<separator>__label__)(?P<label>\S+)"),
+    re.compile(r"(?P<label>[A-Z]+:[a-z]+|\[[\w-]+\])(?P<separator> ).+"),
     re.compile(r"(?P<label>[\w-]+) ?(?P<separator>[:@#|;~=]+)\s*\S.*"),
     re.compile(r".*[^:@#|;~=](?P<separator>[:@#|;~=]+) ?(?P<label>[\w-]+)"),
     re.compile(rf"(?P<label>{_USUAL_LABEL})(?P<separator>[ ,]).+"),
     re.compile(rf".+(?P<separator>[ ,])(?P<label>{_USUAL_LABEL})"),
-    re.compile(r"(?P<label>[a-z_]+|[A-Z_]{3,}|\[[\w-]+\])(?P<separator> )[A-Z].+"),
+    re.compile(rf"(?!(?i:{_STARTER}) )(?P<label>[a-z_]+|[A-Z_]{{3,}})(?P<separator> ).+"),
 ]
 
 
@@ -50,14 +53,25 @@ def split_cells(lines: Iterator[str], separator: str | None, *, prose: bool) -> 
 
 def attached_label(texts: Sequence[str]) -> str | None:
     """The separator, if nearly every text starts or ends with what looks like a label, as in "1 a fine film"."""
-    ends = [text if len(text) < 200 else text[:100] + text[-100:] for text in texts if text]
+    distinct = dict.fromkeys(filter(None, texts))
+    ends = [text if len(text) < 200 else text[:100] + text[-100:] for text in distinct]
     for pattern in _ATTACHED_LABELS:
         matches = [match for match in map(pattern.fullmatch, ends) if match]
         labels = [match["label"] for match in matches]
-        if len(matches) >= 0.9 * len(ends) and 1 < len(set(labels)) <= 20 and looks_like_labels(labels):
+        if len(matches) >= 0.9 * len(ends) and 1 < len(set(labels)) <= min(20, len(labels) / 2):
             separator = Counter(match["separator"] for match in matches).most_common(1)[0][0]
-            return "space" if separator == " " else separator
+            if separator != " ":
+                return separator
+            # In texts made from a few templates, the word is part of a fixed phrase.
+            if len(set(map(_phrase, matches))) > len(set(labels)):
+                return "space"
     return None
+
+
+def _phrase(match: re.Match[str]) -> tuple[str, ...]:
+    """A supposed label, and the word beside it."""
+    words = match.string.split()
+    return tuple(words[:2] if match.start("label") == 0 else words[-2:])
 
 
 def _separator(head: list[str], prose: bool) -> str | None:

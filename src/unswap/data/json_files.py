@@ -91,7 +91,7 @@ def _is_records(value: Any) -> bool:
 
 def _is_columns(value: dict[str, Any]) -> bool:
     lists = [name for name, inner in value.items() if isinstance(inner, list) and inner and not _is_records(inner)]
-    return "text" in map(role, lists)
+    return any(role(name.removesuffix("s")) == "text" for name in lists)
 
 
 def _has_named_cells(value: dict[str, Any]) -> bool:

@@ -141,7 +141,8 @@ def _rows_with_new_fields(rows: Iterator[Row], sample: list[Row]) -> list[Row]:
 
 def _refuse_attached_labels(name: str, sample: list[Row], columns: Columns) -> None:
     texts = [cell_text(row, columns.text) for row in sample]
-    separator = attached_label(texts) if all(len(row) == 1 for row in sample) else None
+    plain_lines = not role(columns.text) and all(len(row) == 1 for row in sample)
+    separator = attached_label(texts) if plain_lines else None
     if separator:
         raise InputError(
             f"The lines of {name} seem to hold labels, as in {texts[0]!r:.70}. Split them off with "
