@@ -256,9 +256,7 @@ def test_a_word_before_each_line_may_be_its_label(form):
         read(path)
     assert [text for text, _ in read(path, separator="space")] == [text.lower() for text, _ in ROWS]
     assert (
-        len(
-            read(save("b.txt", "".join(f"{'buy this,sell that'.split(',')[n % 2]} tent no. {n}x\n" for n in range(30))))
-        )
+        len(read(save("b.txt", "".join(f"{['buy this', 'sell that'][n % 2]} tent no. {n}x\n" for n in range(30)))))
         == 30
     )
 
