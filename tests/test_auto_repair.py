@@ -1,5 +1,6 @@
 import json
 import shutil
+import unicodedata
 from pathlib import Path
 from random import Random
 
@@ -26,12 +27,12 @@ MESSY = st.lists(st.sampled_from([*PIECES.split(), " ", " ", " ", "\n", "\ud83d"
 
 @pytest.fixture(scope="module")
 def repair():
-    return unswap.AutoRepair()
+    return unswap.AutoRepair(precision="fp32")
 
 
 @pytest.fixture(scope="module")
 def eager():
-    return unswap.AutoRepair(model=TINY, threshold=1e-6)
+    return unswap.AutoRepair(model=TINY, threshold=1e-6, precision="fp32")
 
 
 @pytest.mark.parametrize(
@@ -45,6 +46,11 @@ def eager():
             "Buy \uff43\uff48\uff45\uff41\uff50 \U0001d429\U0001d422\U0001d425\U0001d425\U0001d42c now",
             "Buy cheap pills now",
         ),
+        ("The soup was Terrbile.", "The soup was Terrible."),
+        ("THIS HOTEL WAS TERRBILE", "THIS HOTEL WAS TERRIBLE"),
+        ("The bed was uncomfortble and the plot pointles.", "The bed was uncomfortable and the plot pointless."),
+        ("Send me a \u0441\u043e\u0440\u0443 of the lease.", "Send me a copy of the lease."),
+        ("You could w\u2139n a car", "You could win a car"),
         ("The ending was térrible.", "The ending was terrible."),
         (
             "Oil prices fell on Monday as the inventory market rose.",
@@ -93,6 +99,61 @@ def test_negations_numbers_and_addresses_stay_at_any_threshold(eager):
     assert result.edits and {edit.old for edit in result.edits} <= {"The", "flick", "wondrous"}
 
 
+KEPT = {
+    "names": [
+        ("Caterpillar raised its forecast.", "Caterpillar"),
+        ("We stayed at the Majestic Lodge.", "Majestic Lodge"),
+        ("ask mr. tanner for the key", "tanner"),
+        ("we met zhou and darrin in andover", "zhou darrin andover"),
+        ("They sold SUNW and called Olga Wintr.", "SUNW Olga Wintr"),
+        ("We ate at Lo Lo again.", "Lo"),
+    ],
+    "negation": [
+        ("The pass is nonrenewable and unassignable.", "nonrenewable unassignable"),
+        ("An inedible, inexpensive and tasteless meal.", "inedible inexpensive tasteless"),
+        ("It is anti-wrinkle, un signed and unhurried.", "anti un unhurried"),
+        ("We didn t stay, won`t return and havent paid.", "didn t won havent"),
+        ("It is a typical fault in formal logic, and now here.", "a typical in formal now here"),
+        ("Tests found hypoglycemia and hypertension.", "hypoglycemia hypertension"),
+    ],
+    "rare words": [
+        ("Stir in the chervil, fennel and shallots.", "chervil fennel shallots"),
+        ("An ibis stood by the plesiosaur.", "ibis plesiosaur"),
+        ("The ileum showed stenosis and bevies of polyps.", "ileum stenosis bevies polyps"),
+    ],
+    "other languages and signs": [
+        ("\u0421\u043e\u0440", "\u0421\u043e\u0440"),
+        ("The \u0422\u0410\u0421\u0421 report says \u039a\u0391\u0399.", "\u0422\u0410\u0421\u0421 \u039a\u0391\u0399"),
+        ("They call it \u041c\u041e\u0421\u0422 there.", "\u041c\u041e\u0421\u0422"),
+        ("Trop horrible", "Trop horrible"),
+        ("Opening hours \u2139\ufe0f and service\u2139 here", "\u2139\ufe0f service\u2139"),
+        ("N\u00ba 7 binds ER\u03b1 in good\u597d cells", "N\u00ba ER\u03b1 good\u597d"),
+        ("It ends.\\nVery well", "nVery"),
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", KEPT)
+def test_meaning_stays_at_any_threshold(eager, stored, kind):
+    texts = [text for text, _ in KEPT[kind]]
+    for repair in eager, unswap.Denoiser(stored, threshold=1e-6, precision="fp32"):
+        for (_, kept), result in zip(KEPT[kind], repair(texts)):
+            edited = {word for edit in result.edits for word in edit.old.split()}
+            assert not edited & set(kept.split()), result.edits
+
+
+def test_a_word_that_is_left_alone_still_raises_suspicion(repair):
+    hidden, plain = repair(["The Flick had a Wondrous Finale.", "The film had a great ending."])
+    assert not hidden.edits and hidden.suspicion > 2 * plain.suspicion
+
+
+def test_a_run_of_combining_marks_is_lifted_without_being_sorted(eager, monkeypatch):
+    lengths, normalize = [], unicodedata.normalize
+    monkeypatch.setattr(unicodedata, "normalize", lambda form, text: lengths.append(len(text)) or normalize(form, text))
+    (result,) = eager(["go" + "\u0300\u0323" * 5000 + "od"])
+    assert len(result.text) < 20 and 0 < max(lengths) < 20
+
+
 def test_every_look_alike_letter_is_known():
     assert all(undisguised(alike) == letter for letter, alike in HOMOGLYPHS.items() if letter.isalpha())
 
@@ -111,13 +172,13 @@ def test_the_edits_are_the_whole_difference(eager, text):
 def test_a_result_depends_on_its_text_alone(name):
     words = ["the", "film", "tale", "wondrous", "terible", "dull", "was", "and", "splendiferous", "not"]
     texts = [" ".join(Random(seed).choices(words, k=3 + seed)) for seed in range(20)]
-    together = [result.text for result in REPAIRS[name](model=TINY)(texts)]
-    alone = REPAIRS[name](model=TINY)
+    together = [result.text for result in REPAIRS[name](model=TINY, precision="fp32")(texts)]
+    alone = REPAIRS[name](model=TINY, precision="fp32")
     assert together == [alone([text])[0].text for text in texts] != texts
 
 
 def test_tokens_read_grow_with_length_and_plain_texts_cost_none(eager, monkeypatch):
-    lm, rows = masked_lm(TINY, "auto", None), []
+    lm, rows = masked_lm(TINY, "fp32", None), []
     run = lm.runner.run
     monkeypatch.setattr(lm.runner, "run", lambda own, fast: rows.extend(own) or run(own, fast=fast))
     eager(["It is what it is."])
@@ -140,10 +201,10 @@ def test_a_fitted_repair_learns_its_domain_and_holds_its_budget(command, tmp_pat
     record = json.loads((tmp_path / "fitted/unswap_denoiser.json").read_text())
     assert "flange" in record["word_shares"] and "zanzibarius" not in record["word_shares"]
 
-    fitted = unswap.Denoiser("fitted")
+    fitted = unswap.Denoiser("fitted", precision="fp32")
     assert sum(len(result.edits) for result in fitted(texts)) <= 0.015 * 7 * len(texts)
     (tmp_path / "in.txt").write_text("Please scrutinize the flnge on friday night.\n")
-    row = json.loads(command("repair", "in.txt", "--repair", "fitted")[1])
+    row = json.loads(command("repair", "in.txt", "--repair", "fitted", "--precision", "fp32")[1])
     assert row["repaired_text"] == "Please inspect the flange on friday night." and row["suspicion"] > 0.9
     assert command("repair", "in.txt", "--repair", "fitted", "--every", 4)[0] == 2
     assert command("repair", "in.txt", "--repair", tmp_path)[0] == 2
@@ -161,7 +222,7 @@ def stored(tmp_path, tokenizer):
 
 
 def test_a_folder_of_format_1_opens(stored):
-    assert unswap.Denoiser(stored)(["Feed the zorblt today"])[0].text == "Feed the zorblat today"
+    assert unswap.Denoiser(stored, precision="fp32")(["Feed the zorblt today"])[0].text == "Feed the zorblat today"
 
 
 def test_a_last_row_that_fills_its_block_is_repaired(command, stored, tmp_path):

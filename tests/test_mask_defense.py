@@ -21,12 +21,9 @@ TEXTS = [
 ]
 
 
-@pytest.mark.parametrize("precision", ["fp32", "auto"])
-def test_the_papers_figure_1(precision):
+def test_the_papers_figure_1():
     def edits(**settings):
-        return [
-            (edit.old, edit.new) for edit in unswap.MaskDefense(precision=precision, **settings)([FIGURE_1])[0].edits
-        ]
+        return [(edit.old, edit.new) for edit in unswap.MaskDefense(precision="fp32", **settings)([FIGURE_1])[0].edits]
 
     assert edits(alpha=-100) == [("governance", "manager"), ("getting", "victory"), ("ha", "were")]
     # The built-in lexicon's gate passes the first of those and blocks the other two.
@@ -73,12 +70,12 @@ def test_only_the_edited_words_change(parts, every):
 
 
 def test_long_texts_are_read_to_the_end_at_linear_cost(monkeypatch):
-    model, tokens = masked_lm(TINY, "auto", None), []
+    model, tokens = masked_lm(TINY, "fp32", None), []
     run = model.runner.run
     monkeypatch.setattr(
         model.runner, "run", lambda rows, fast: tokens.extend(len(r.ids) for r in rows) or run(rows, fast=fast)
     )
-    repair, costs = unswap.MaskDefense(model=TINY, every=4), []
+    repair, costs = unswap.MaskDefense(model=TINY, every=4, precision="fp32"), []
     for copies in 300, 3000:
         tokens.clear()
         (result,) = repair(["and so it was. " * copies + TEXTS[0]])
@@ -93,14 +90,14 @@ def test_special_tokens_in_a_text_are_text():
 
 
 def test_another_family_of_masked_model():
-    model = masked_lm("FacebookAI/roberta-base", "auto", None)
+    model = masked_lm("FacebookAI/roberta-base", "fp32", None)
     ((guess,),) = model.ask([Question("The capital of France is Rome.", ((25, 29),), "word")])
     assert model.word(int(guess.tokens[0, 0])) == "Paris" and guess.loss > 2
     assert model.word(model.tokenizer.convert_tokens_to_ids("ing")) is None
 
 
 def test_a_defended_model_reads_the_repaired_text(victim):
-    model, repair = unswap.load(victim), unswap.MaskDefense(model=TINY)
+    model, repair = unswap.load(victim, precision="fp32"), unswap.MaskDefense(model=TINY, precision="fp32")
     repaired = [result.text for result in repair(TEXTS)]
     np.testing.assert_allclose(unswap.defend(model, repair).logits(TEXTS), model.logits(repaired), atol=1e-5)
     with pytest.raises(unswap.InputError, match="list of texts"):

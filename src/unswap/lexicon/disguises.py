@@ -15,6 +15,7 @@ TOKEN = regex.compile(
     rf"(?:[\p{{L}}\p{{N}}]|\u00d7(?=\p{{L}}))(?:[{_LETTER}{_INVISIBLE}_'\u2019*@\u00d7\u02d7-]*[{_LETTER}\u00d7])?"
 )
 _HIDDEN = regex.compile(_INVISIBLE)
+_MARK = regex.compile(r"\p{M}")
 _KNOWN = {alike: letter for letter, alike in HOMOGLYPHS.items() if not alike.isascii() and not letter.isdigit()}
 
 
@@ -30,7 +31,8 @@ def only_hides(word: str) -> bool:
 
 
 def unaccented(word: str) -> str:
-    return regex.sub(r"\p{M}", "", unicodedata.normalize("NFD", word))
+    # Loose marks go first, since normalising sorts a run of them in quadratic time.
+    return _MARK.sub("", unicodedata.normalize("NFD", _MARK.sub("", word)))
 
 
 @lru_cache(4096)

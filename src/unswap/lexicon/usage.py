@@ -14,7 +14,9 @@ UNSEEN = 3e-9  # a little under the rarest word that wordfreq lists
 COMMON = 60_000
 
 _LANGUAGES = "ca cs da de es fi fil fr hu id it lt lv nb nl pl pt ro sh sk sl sv tr vi"
+_SCRIPTS = "bg el mk ru uk"  # the languages whose words can look like English ones, letter for letter
 _WINDOW = 5  # words on each side
+_IN_USE = 1e-5  # the share from which a word belongs to a language
 
 
 class Usage:
@@ -39,10 +41,18 @@ def is_foreign(word: str) -> bool:
     return plain(word) in _foreign_words()
 
 
+def is_of_another_script(word: str) -> bool:
+    """Whether `word` is in use in a language that is written in Cyrillic or Greek."""
+    spelling = word.casefold()
+    return any(spelling in wordfreq.get_frequency_dict(language, "small") for language in _SCRIPTS.split())
+
+
 def foreign(words: Sequence[str]) -> list[bool]:
     """Whether each word stands among words of one other language. Judged locally, as texts mix languages."""
     table = _foreign_words()
     languages = [table.get(plain(word), ()) if word[:1] < "\u0250" else ("another script",) for word in words]
+    if len(words) <= _WINDOW and any(_all_in(words, own) for word in words for own in table.get(plain(word), ())):
+        return [True] * len(words)  # too short to hold two words that English lacks
     if sum(map(bool, languages)) < 2:
         return [False] * len(words)
     found = []
@@ -51,6 +61,11 @@ def foreign(words: Sequence[str]) -> list[bool]:
         most = max(Counter(language for own in window for language in own).values(), default=0)
         found.append(most >= max(2, 0.35 * len(window)))
     return found
+
+
+def _all_in(words: Sequence[str], language: str) -> bool:
+    shares = wordfreq.get_frequency_dict(language, "small")
+    return all(shares.get(plain(word), 0) >= _IN_USE for word in words)
 
 
 @cache

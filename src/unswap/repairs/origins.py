@@ -14,6 +14,7 @@ from unswap.lexicon.usage import Usage
 from unswap.lexicon.wordnet import wordnet
 from unswap.lexicon.words import STOP_WORDS, is_negation, is_number
 from unswap.repairs.channel import SPELLING, SPLIT, SYNONYM, Channel
+from unswap.repairs.meaning import is_misspelling, is_split, is_synonym
 
 KEPT = 16  # origins for a word
 SYNONYM_ORIGINS = 25_000  # the commonest words; a rarer one is seldom what the writer wrote
@@ -29,6 +30,7 @@ class Origins:
     kinds: np.ndarray
     features: np.ndarray
     log_odds: np.ndarray  # against the word being what the writer wrote
+    allowed: np.ndarray  # whether it may replace the word; the others only add to suspicion
     total: float  # of all of them together
 
 
@@ -60,7 +62,7 @@ class Sources:
         return {word: self._known[word] for word in wanted}
 
     def could_be_split(self, first: str, second: str) -> bool:
-        return first + second in self._spellings
+        return first + second in self._spellings and is_split(first, second)
 
     def _origins(self, word: str, near: list[str]) -> Origins:
         english = self._english
@@ -76,7 +78,20 @@ class Sources:
         best = np.argsort(-log_odds, kind="stable")[:KEPT].tolist()
         best = [i for i in best if kinds[i] != SYNONYM or not english.are_antonyms(word, others[i])]
         total = float(np.logaddexp.reduce(log_odds[best], initial=-np.inf))
-        return Origins(tuple(others[i] for i in best), kinds[best], features[best], log_odds[best], total)
+        kept = tuple(others[i] for i in best)
+        allowed = self._allowed(word, kept, kinds[best], listed)
+        return Origins(kept, kinds[best], features[best], log_odds[best], allowed, total)
+
+    def _allowed(self, word: str, others: Sequence[str], kinds: np.ndarray, listed: set[str]) -> np.ndarray:
+        allowed = []
+        for other, kind, cosine in zip(others, kinds, self.vectors.cosines(word, others)):
+            if kind == SYNONYM:
+                allowed.append(is_synonym(word, other, cosine, other in listed, self.usage))
+            elif kind == SPELLING:
+                allowed.append(is_misspelling(word, other, self.usage))
+            else:
+                allowed.append(True)  # could_be_split has passed it
+        return np.array(allowed, bool)
 
     def _features(self, word: str, others: Sequence[str], listed: set[str]) -> np.ndarray:
         """One column for each of channel.ALONE."""

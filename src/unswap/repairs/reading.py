@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import regex
 
 from unswap.errors import InputError
-from unswap.lexicon.disguises import TOKEN, only_hides, unaccented, undisguised
-from unswap.lexicon.usage import foreign, is_foreign
-from unswap.lexicon.wordnet import BITS, wordnet
-from unswap.lexicon.words import ADDRESS, in_addresses, is_negation, is_number, plain
+from unswap.lexicon.disguises import TOKEN, only_hides
+from unswap.lexicon.negating import in_broken_contractions, negates
+from unswap.lexicon.usage import Usage, foreign, is_foreign
+from unswap.lexicon.words import ADDRESS, in_addresses, is_number, plain
+from unswap.repairs.lifting import lifted
+from unswap.repairs.names import name_penalties
 from unswap.repairs.origins import Origins, Sources
 from unswap.text import Text, check_text
 
@@ -25,6 +28,7 @@ _SPLIT_ODDS = -3.0  # the log-odds above which two words are judged as one
 class Reading:
     text: Text  # its swaps are the disguises that were lifted
     origins: dict[int, Origins]  # by position, for the words that may change
+    penalties: dict[int, np.ndarray]  # the log-odds taken from each origin for an edit; infinity forbids it
 
 
 def read(texts: Sequence[str], sources: Sources) -> list[Reading]:
@@ -33,7 +37,15 @@ def read(texts: Sequence[str], sources: Sources) -> list[Reading]:
     parsed = [_parse(text, sources) for text in texts]
     pairs = [_possible_splits(text, words, sources) for text, words in parsed]
     origins = sources.of(word for words in [*(words for _, words in parsed), *pairs] for word in words.values())
-    return [_joined(text, words, own, origins) for (text, words), own in zip(parsed, pairs)]
+    joined = [_joined(text, words, own, origins) for (text, words), own in zip(parsed, pairs)]
+    return [Reading(text, found, _penalties(text, found, sources.usage)) for text, found in joined]
+
+
+def _penalties(text: Text, origins: dict[int, Origins], usage: Usage) -> dict[int, np.ndarray]:
+    return {
+        position: np.where(own.allowed, name_penalties(text, position, own.kinds, usage), np.inf)
+        for position, own in origins.items()
+    }
 
 
 def _parse(source: str, sources: Sources) -> tuple[Text, dict[int, str]]:
@@ -46,33 +58,30 @@ def _parse(source: str, sources: Sources) -> tuple[Text, dict[int, str]]:
         else:
             spans += (part.span() for part in _PART.finditer(source, *token.span()))
     written = [source[start:end] for start, end in spans]
-    seen = [_lifted(word, sources) for word in written]
+    seen = lifted(written, sources.usage)
     abroad = foreign(seen)  # after lifting, so that disguises do not pass for another language
+    contractions = in_broken_contractions(source)
     swaps, words = [], {}
     for position, ((start, _), old, new) in enumerate(zip(spans, written, seen)):
         if address[start] or any(map(str.isdigit, old)) or (abroad[position] and not only_hides(old)):
             continue
         if new != old:
             swaps.append((position, new))
-        fixed = abroad[position] or is_negation(new) or is_number(new) or len(new) > LONGEST
-        if not fixed and _LATIN.search(new):
+        is_escape = source.endswith("\\", 0, start) and old[0] in "nrt"  # a line break that was saved as two characters
+        fixed = abroad[position] or start in contractions or is_escape
+        if not fixed and _may_change(new, sources.usage):
             words[position] = plain(new)
     return Text(source, tuple(spans), swaps=tuple(swaps)), words
 
 
-def _lifted(word: str, sources: Sources) -> str:
-    """`word` without its disguise, if it is in use in no language and looks like a word that is in English."""
-    if word.replace("\u2019", "'").isascii():
-        return word
-    if only_hides(word):
-        return undisguised(word) or word
-    if is_foreign(word) or not (clear := undisguised(unaccented(word))):
-        return word
-    if unaccented(word) != word:  # names and loan words have accents
-        is_plain_word = clear in wordnet() and not wordnet().tags(clear) & BITS["NNP"]
-        return clear if is_plain_word and word not in sources.usage else word
-    is_symbol = len(clear) < 3 and not any(letter.isascii() for letter in word)  # as Greek letters are in science
-    return clear if clear in sources.usage and not is_symbol else word
+def _may_change(word: str, usage: Usage) -> bool:
+    if negates(word) or is_number(word) or len(word) > LONGEST:
+        return False
+    if plain(word).isascii():
+        return True
+    # A letter of another script on the edge of a word is a symbol, an emoji or a word of its own.
+    is_latin = bool(_LATIN.match(word[0]) and _LATIN.match(word[-1]))
+    return is_latin and word.islower() and word not in usage and not is_foreign(word)
 
 
 def _possible_splits(text: Text, words: dict[int, str], sources: Sources) -> dict[int, str]:
@@ -81,10 +90,13 @@ def _possible_splits(text: Text, words: dict[int, str], sources: Sources) -> dic
         for position, word in words.items()
         if position + 1 in words and sources.could_be_split(word, words[position + 1])
         if text.source[text.spans[position][1] : text.spans[position + 1][0]] == " "
+        if not text.word(position + 1).istitle()  # a capital starts a word
     }
 
 
-def _joined(text: Text, words: dict[int, str], pairs: dict[int, str], origins: dict[str, Origins]) -> Reading:
+def _joined(
+    text: Text, words: dict[int, str], pairs: dict[int, str], origins: dict[str, Origins]
+) -> tuple[Text, dict[int, Origins]]:
     """Make one word of each pair that looks split. Of two that overlap, the likelier wins."""
     starts: set[int] = set()
     for position in sorted(pairs, key=lambda position: -origins[pairs[position]].total):
@@ -102,4 +114,4 @@ def _joined(text: Text, words: dict[int, str], pairs: dict[int, str], origins: d
         if any(at in text.changed for at in own):
             swaps.append((len(spans), " ".join(text.word(at) for at in own)))
         spans.append((start, text.spans[position + 1][1] if position in starts else end))
-    return Reading(Text(text.source, tuple(spans), swaps=tuple(swaps)), found)
+    return Text(text.source, tuple(spans), swaps=tuple(swaps)), found
