@@ -113,7 +113,7 @@ KEPT = {
         ("An inedible, inexpensive and tasteless meal.", "inedible inexpensive tasteless"),
         ("It is anti-wrinkle, un signed and unhurried.", "anti un unhurried"),
         ("We didn t stay, won`t return and havent paid.", "didn t won havent"),
-        ("It is a typical fault in formal logic, and now here.", "a typical in formal now here"),
+        ("It is a typical fault in formal logic, and now here.", "a in now"),
         ("Tests found hypoglycemia and hypertension.", "hypoglycemia hypertension"),
     ],
     "rare words": [
