@@ -4,7 +4,7 @@ The MAWP paper gives only their eta and K. PGD-AWP here takes one weight step on
 as Wu's code does. FreeLB-AWP is MAWP's loop without the term that MAWP subtracts afterwards.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from torch import Tensor
 
@@ -20,7 +20,7 @@ class PGDAWP:
     """`steps` + 2 passes. `eta` is the weight step, relative to each tensor's norm."""
 
     steps: int = 10
-    ascent: InputAscent = field(default_factory=InputAscent)
+    ascent: InputAscent = InputAscent(warm_up=True)
     eta: float = 1e-5
 
     def __post_init__(self) -> None:
@@ -39,7 +39,7 @@ class FreeLBAWP:
     """2 * `steps` passes. `eta` is each weight step, relative to each tensor's norm."""
 
     steps: int = 10
-    ascent: InputAscent = field(default_factory=InputAscent)
+    ascent: InputAscent = InputAscent(warm_up=True)
     eta: float = 1e-5
 
     def __post_init__(self) -> None:

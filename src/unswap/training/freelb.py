@@ -3,7 +3,7 @@
 Departure: each pass draws its own dropout mask, as in TextDefender; the authors' code shares one.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from unswap.training.input_ascent import InputAscent, check_steps
 from unswap.training.method import State
@@ -15,7 +15,7 @@ class FreeLB:
     """Train on every point of the ascent: `steps` passes."""
 
     steps: int = 5
-    ascent: InputAscent = field(default_factory=InputAscent)
+    ascent: InputAscent = InputAscent(warm_up=True)
 
     def __post_init__(self) -> None:
         check_steps(self.steps)

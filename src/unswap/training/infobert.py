@@ -4,7 +4,7 @@ The critic is trained, as in the authors' code (TextDefender leaves it random).
 Departure: both information terms draw their pairs within a micro-batch.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from math import log
 from typing import Any
@@ -24,7 +24,7 @@ class InfoBERT:
     """FreeLB on cross-entropy + `bottleneck` * U - `anchoring` * I."""
 
     steps: int = 3
-    ascent: InputAscent = field(default_factory=lambda: InputAscent(alpha=0.04, sigma=0.08))
+    ascent: InputAscent = InputAscent(alpha=0.04, sigma=0.08, warm_up=True)
     bottleneck: float = 5e-3
     anchoring: float = 5e-3
 

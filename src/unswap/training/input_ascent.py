@@ -13,11 +13,16 @@ EXAMPLE = (1, 2)  # the dimensions of (examples, tokens, width) that one example
 
 @dataclass(frozen=True, kw_only=True)
 class InputAscent:
-    """`alpha` is the length of a step, `sigma` the size of the random start, `radius` an optional bound on delta."""
+    """`alpha` is the length of a step, `sigma` the size of the random start, `radius` an optional bound on delta.
+
+    With `warm_up`, a model narrower than BERT-base gets only as much of them as it has learnt to withstand.
+    The methods' own ascents have it; one that you make, such as `InputAscent(alpha=0.01)`, is used as it is.
+    """
 
     alpha: float = 0.03
     sigma: float = 0.05
     radius: float | None = None
+    warm_up: bool = False
 
     def start(self, passes: Passes) -> Tensor:
         noise = passes.zeros().uniform_(-self.sigma, self.sigma) * passes.mask[..., None]

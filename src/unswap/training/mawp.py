@@ -5,7 +5,7 @@ the tensor's norm; biases and LayerNorm are not perturbed; the accumulated term 
 Departure, only with `reuse_gradients`: the weight step uses a gradient taken at the previous delta.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -25,7 +25,7 @@ class MAWP:
     """
 
     steps: int = 10
-    ascent: InputAscent = field(default_factory=InputAscent)
+    ascent: InputAscent = InputAscent(warm_up=True)
     eta: float = 1e-5
     eta2: float = 2e-5
     accumulate: bool = True

@@ -54,6 +54,8 @@ class Passes:
         self.use(batches)
         self.loss = torch.zeros((), device=self.ids.device)  # of the passes that were trained on
         self._last_loss = self.loss
+        self.logits: list[Tensor] = []  # of the last pass, by micro-batch
+        self.strength = 1.0  # multiplies every delta
 
     def use(self, batches: Sequence[Batch]) -> None:
         """Run the passes from here on over `batches`: the same examples, perhaps reworded."""
@@ -98,15 +100,17 @@ class Passes:
         ascent, start = torch.zeros_like(delta), 0
         total: Gradients = {}
         self._last_loss = torch.zeros_like(self.loss)
+        self.logits = []
         for batch in self.batches:
             rows, tokens = batch["input_ids"].shape
             where, share = (slice(start, start + rows), slice(tokens)), rows / len(self.ids)
             start += rows
-            own_delta = delta[where].detach().requires_grad_()
+            own_delta = (self.strength * delta[where]).detach().requires_grad_()
             inputs = dict(batch, output_hidden_states=True) if objective else dict(batch)
             with perturbed(self.model, own_delta), _lean(self.model, own_loss=not self.forward):
                 loss, outputs = (self.forward or self._own_loss)(inputs)
                 self._last_loss += share * loss.detach()
+                self.logits.append(outputs["logits"].detach())
                 own_ascent = None
                 if objective:
                     loss, own_ascent = objective(Part(loss, outputs, own_delta, self.mask[where], self.scale))

@@ -3,7 +3,7 @@
 Departure: the perturbation lies on word embeddings and has no radius unless one is given, as in TextDefender.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from torch import Tensor
 
@@ -17,7 +17,7 @@ class PGD:
     """Find a harmful delta in `steps` passes, then train on it in one more."""
 
     steps: int = 5
-    ascent: InputAscent = field(default_factory=InputAscent)
+    ascent: InputAscent = InputAscent(warm_up=True)
 
     def __post_init__(self) -> None:
         check_steps(self.steps)

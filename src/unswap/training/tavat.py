@@ -4,7 +4,7 @@ It follows the authors' code, which adds each batch's token perturbations to the
 Departure: the passes' gradients are averaged, not summed, so that clipping acts as for the other methods.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -19,7 +19,7 @@ class TAVAT:
     """FreeLB with a second perturbation for each token, started from a table that lasts across batches."""
 
     steps: int = 2
-    ascent: InputAscent = field(default_factory=lambda: InputAscent(alpha=0.05, sigma=0.2, radius=0.5))
+    ascent: InputAscent = InputAscent(alpha=0.05, sigma=0.2, radius=0.5, warm_up=True)
 
     def __post_init__(self) -> None:
         check_steps(self.steps)

@@ -11,6 +11,7 @@ from unswap.errors import InputError, RunError
 from unswap.models.hub import load_tokenizer
 from unswap.training.method import Lasting, Method, State, Stateful
 from unswap.training.passes import Batch, Forward, Passes, average_over_ranks
+from unswap.training.warm_up import WarmUp, needs_warm_up
 
 
 class Training:
@@ -25,7 +26,9 @@ class Training:
         _check(model)
         self.model, self.method, self.forward = model, method, forward
         self._tokenizer = cache(lambda: load_tokenizer(model.name_or_path) if tokenizer is None else tokenizer)
-        self.state: State = method.initial_state(model) if isinstance(method, Stateful) else {}
+        self._method_state: State = method.initial_state(model) if isinstance(method, Stateful) else {}
+        self._warm_up = WarmUp(model) if needs_warm_up(model, method) else None
+        self.state: State = self._method_state | (self._warm_up.state if self._warm_up else {})
         if dist.is_available() and dist.is_initialized():
             for tensor in [*self.parameters(), *self.state.values()]:
                 dist.broadcast(tensor.detach(), 0)
@@ -39,14 +42,18 @@ class Training:
 
     def start_epoch(self) -> None:
         if isinstance(self.method, Lasting):
-            self.method.start_epoch(self.state)
+            self.method.start_epoch(self._method_state)
 
     def backward(self, *batches: Batch, scaler: torch.amp.GradScaler | None = None) -> Tensor:
         """In place of `loss.backward()`, once per optimizer step, with all of its micro-batches. Returns the loss."""
         weights = self.parameters()
         scale = scaler.scale(weights[0].new_ones(())) if scaler else 1.0
         passes = Passes(self.model, batches, weights, self.forward, scale, self._tokenizer)
-        self.method.step(passes, self.state)
+        if self._warm_up:
+            passes.strength = self._warm_up.strength(passes)
+        self.method.step(passes, self._method_state)
+        if self._warm_up:
+            self._warm_up.update(passes)
         gradients = [weight.grad for weight in weights if weight.grad is not None]
         average_over_ranks([passes.loss, *gradients])
         # Under a scaler, infinite gradients are routine and it skips that step.
@@ -60,7 +67,7 @@ class Training:
     def after_step(self) -> None:
         """Call after `optimizer.step()`, unless a scaler skipped it."""
         if isinstance(self.method, Lasting):
-            self.method.after_step(self.model, self.state)
+            self.method.after_step(self.model, self._method_state)
 
     @torch.no_grad()
     def load_state(self, state: State) -> None:
