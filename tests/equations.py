@@ -18,11 +18,22 @@ class Reference:
     def step(self, batch):
         self.batch, self.mask = batch, batch["attention_mask"][..., None].double()
         self.total, self.after = [torch.zeros_like(weight) for weight in self.all], {}
+        self.strength = self.state.get("warm_up.strength", 1)
         getattr(self, type(self.m).__name__.lower())()
+        if "warm_up.strength" in self.state:
+            self.warm_up()
         for weight, gradient in zip(self.all, self.total):
             weight.data -= self.rate * gradient
         for name, term in self.after.items():
             self.named[name].data -= term
+
+    def warm_up(self):
+        labels, counts = self.batch["labels"], self.state["warm_up.label_counts"]
+        counts += torch.bincount(labels, minlength=2)
+        guessing = -(counts / counts.sum())[labels].log().mean()
+        losses = 0.9 * self.state["warm_up.losses"] + 0.1 * torch.stack([self.last_loss, guessing])
+        self.state["warm_up.losses"] = losses
+        self.state["warm_up.strength"] = (1 - losses[0] / losses[1]).clamp(min=0)
 
     def forward(self, delta):
         embedded = self.model.get_input_embeddings()(self.batch["input_ids"]) + delta
@@ -69,9 +80,11 @@ class Reference:
     def freelb(self):
         delta = self.start()
         for _ in range(self.m.steps):
-            loss = self.forward(delta).loss
+            scaled = self.strength * delta
+            loss = self.forward(scaled).loss
             self.learn(loss, 1 / self.m.steps)
-            delta = self.ascend(delta, grad(loss, delta)[0])
+            self.last_loss = loss.detach()
+            delta = self.ascend(delta, grad(loss, scaled)[0])
 
     def pgdawp(self):
         delta = self.worst()

@@ -2,6 +2,7 @@ import copy
 import subprocess
 import sys
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,7 @@ from transformers import (
 
 import unswap
 from unswap.training import METHODS
+from unswap.training.ranks import leave_ranks
 from unswap.training.substitutes import Substitutes
 
 
@@ -32,8 +34,14 @@ def adjusted(method, **settings):
 
 # Strong enough that a wrong term would show, and with a projection that binds.
 STRONG = {name: adjusted(m, steps=3, eta=0.02, eta2=0.05, bottleneck=0.1, anchoring=0.5) for name, m in METHODS.items()}
+WARMING = STRONG["freelb"]
+STRONG = {
+    name: replace(method, ascent=replace(method.ascent, warm_up=False)) if hasattr(method, "ascent") else method
+    for name, method in STRONG.items()
+}
 STRONG["pgd"] = replace(STRONG["pgd"], ascent=unswap.InputAscent(radius=0.05))
 del STRONG["freelb++"]
+STRONG["warming"] = WARMING
 every_method = pytest.mark.parametrize("name", STRONG)
 
 
@@ -139,7 +147,7 @@ def test_accumulated_equals_one_large_batch(name, tmp_path):
 
 
 @pytest.mark.parametrize("step", [2, 4, 5])
-@pytest.mark.parametrize("name", ["swaps", "mawp", "tavat", "infobert"])
+@pytest.mark.parametrize("name", ["swaps", "mawp", "tavat", "infobert", "warming"])
 def test_resumed_equals_uninterrupted(name, step, tmp_path):
     options = {
         "num_train_epochs": 2,
@@ -153,7 +161,7 @@ def test_resumed_equals_uninterrupted(name, step, tmp_path):
     resumed.train(resume_from_checkpoint=str(tmp_path / f"checkpoint-{step}"))
     assert_close(resumed.model.state_dict(), whole.model.state_dict(), atol=0, rtol=0)
     assert_close(resumed.training.state, whole.training.state, atol=0, rtol=0)
-    assert not torch.equal(*(next(iter(state.values())) for state in (initial, whole.training.state)))
+    assert any(not torch.equal(initial[key], value) for key, value in whole.training.state.items())
 
 
 @pytest.mark.parametrize("name", [TINY, "FacebookAI/roberta-base"])
@@ -174,8 +182,8 @@ def test_swaps_stays_within_the_models_length_and_keeps_a_pairs_fields():
     model, seen = tiny(), []
     batch = dict(TOKENIZER(["good film dull story"] * 2, ["bad movie", "awful tale"], return_tensors="pt"))
     batch["labels"], model.config.max_position_embeddings = model(**batch).logits.argmax(1), 10
-    model.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs), with_kwargs=True)
     training = unswap.Training(model, unswap.Swaps(share=1, typos=0.5), tokenizer=TOKENIZER)
+    model.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs), with_kwargs=True)
     training.state["label_counts"][:] = (1 - torch.bincount(batch["labels"], minlength=2).sign()) * 1000.0 + 1
     training.backward(batch)
     assert len(seen) == 4 and not torch.equal(seen[0]["input_ids"], seen[-1]["input_ids"])
@@ -186,8 +194,8 @@ def test_swaps_stays_within_the_models_length_and_keeps_a_pairs_fields():
 
 def test_swaps_spares_most_rows_of_a_dominant_class():
     model, batch, seen = tiny(), collate(examples(16)), []
-    model.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs["input_ids"]), with_kwargs=True)
     training = unswap.Training(model, unswap.Swaps(), tokenizer=TOKENIZER)
+    model.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs["input_ids"]), with_kwargs=True)
     training.state["label_counts"][0] = 1e6
     training.backward(batch)
     changed = torch.tensor([not torch.equal(a[a > 0], b[b > 0]) for a, b in zip(seen[0], seen[-1])])
@@ -272,11 +280,109 @@ def test_unsupported_set_ups_are_refused_before_step_one(tmp_path):
         trainer(tmp_path, tiny(), STRONG["mawp"], gradient_checkpointing_kwargs={"use_reentrant": True})
 
 
-if __name__ == "__main__":  # one rank of the test above
+def test_swaps_offers_no_two_options_that_tie():
+    """This vocabulary lacks most synonyms, so they are one unknown token or, with a hyphen, three."""
+    substitutes = Substitutes(TOKENIZER, unswap.load_lexicon())
+    (options,) = substitutes.synonyms([" dull"])
+    rows = [options.pick(index) for index in range(len(options.lengths))]
+    assert sum(set(row) == {TOKENIZER.unk_token_id} for row in rows) == 1
+
+
+@pytest.mark.parametrize(
+    "width, method, first_step",
+    [(8, unswap.PGD(), "plain"), (8, unswap.PGD(ascent=unswap.InputAscent()), "paper"), (768, unswap.PGD(), "paper")],
+)
+def test_only_a_small_models_own_ascent_is_warmed_up(width, method, first_step):
+    torch.manual_seed(0)
+    shape = {"hidden_size": width, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+    model = BertForSequenceClassification(BertConfig(vocab_size=30, **shape)).eval()
+
+    def loss(own_method):
+        torch.manual_seed(0)
+        return unswap.Training(model, own_method).backward(collate(examples(4))).item()
+
+    expected = {"plain": loss(unswap.Plain()), "paper": loss(unswap.PGD(ascent=unswap.InputAscent(alpha=0.03)))}
+    assert expected["plain"] + 1e-4 < expected["paper"]
+    assert loss(method) == pytest.approx(expected[first_step], abs=1e-6)
+
+
+def test_a_state_without_the_warm_up_loads():
+    stored = unswap.Training(tiny(), STRONG["tavat"]).state
+    training = unswap.Training(tiny(), unswap.TAVAT())
+    training.load_state({"table": stored["table"] + 1})
+    assert_close(training.state["table"], stored["table"] + 1)
+    with pytest.raises(unswap.InputError, match="not made by TAVAT"):
+        training.load_state({})
+
+
+def test_a_loss_that_divides_by_the_item_count_trains_as_in_trainer(tmp_path):
+    def summed(outputs, labels, num_items_in_batch):
+        return torch.nn.functional.cross_entropy(outputs.logits, labels, reduction="sum") / num_items_in_batch
+
+    options = {"optim": "sgd", "per_device_train_batch_size": 3, "gradient_accumulation_steps": 2}
+    stock, ours = (partial(kind, compute_loss_func=summed) for kind in (Trainer, unswap.RobustTrainer))
+    expected = trained(tmp_path, tiny().double(), None, stock, **options)
+    assert_close(trained(tmp_path, tiny().double(), STRONG["plain"], ours, **options), expected)
+
+
+def test_weight_steps_reach_linear_layers_under_autocast():
+    def losses(*, cache_enabled):
+        model = tiny()
+        training = unswap.Training(model, unswap.PGDAWP(steps=1, eta=0.2, ascent=unswap.InputAscent(sigma=0)))
+        batch = collate(examples(4))
+        with torch.autocast("cpu", torch.bfloat16, cache_enabled=cache_enabled):
+            return training.backward(batch).item(), model(**batch).loss.item()
+
+    assert losses(cache_enabled=True) == pytest.approx(losses(cache_enabled=False), rel=0.02)
+
+
+@pytest.mark.parametrize("name", ["swaps", "mawp", "tavat", "infobert", "warming"])
+def test_the_state_is_made_where_full_evaluation_moves_the_model(name, tmp_path, monkeypatch):
+    # A change of type stands in for a change of device.
+    monkeypatch.setattr(Trainer, "_move_model_to_device", lambda self, model, device: model.double())
+    run = trainer(tmp_path, tiny(), STRONG[name], bf16_full_eval=True)
+    assert {tensor.dtype for tensor in run.training.state.values()} == {torch.float64}
+
+
+def test_mawp_takes_no_step_that_a_fused_optimizer_skipped():
+    model = tiny()
+    training = unswap.Training(model, STRONG["mawp"])
+    optimizer = torch.optim.AdamW(training.parameters(), fused=True)
+    before = copy.deepcopy(model.state_dict())
+    scaler = torch.amp.GradScaler("cpu")
+    model.classifier.bias.register_hook(lambda gradient: gradient * torch.inf)
+    training.backward(collate(examples(4)), scaler=scaler)
+    scaler.step(optimizer)
+    training.after_step()
+    assert all(term.any() for term in training.state.values())
+    assert_close(model.state_dict(), before, atol=0, rtol=0)
+
+
+def test_robust_accuracy_is_measured_in_fp32_under_bf16_training(tmp_path):
+    def measure(model):
+        with model.classifier.register_forward_hook(lambda _, __, output: types.append(output.dtype)):
+            model(**collate(examples(4)))
+        return 0.5
+
+    types = []
+    kind = partial(unswap.RobustTrainer, robust_accuracy=measure)
+    run = trainer(tmp_path, tiny(), STRONG["plain"], kind, bf16=True, eval_strategy="epoch")
+    run.train()
+    measure(run.model)
+    assert types == [torch.float32, torch.bfloat16]
+
+
+def train_as_one_rank():
     for name, method in STRONG.items():
         run = trainer(sys.argv[1], tiny(), method, optim="sgd", ddp_backend="gloo")
         assert run.args.world_size == 2
         run.train()
         state = {f"state.{key}": value.detach() for key, value in run.training.state.items()}
         save_file(run.model.state_dict() | state, Path(sys.argv[1], f"{name}-{run.args.process_index}"))
-    torch.distributed.destroy_process_group()
+
+
+if __name__ == "__main__":  # started by test_two_ranks_end_with_equal_weights
+    train_as_one_rank()
+    leave_ranks()
+    threads = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+    assert not any("gloo" in name for name in threads), threads  # one that outlives Python can abort the process

@@ -33,9 +33,7 @@ class InfoBERT:
 
     def initial_state(self, model: Any) -> State:
         table = model.get_input_embeddings().weight
-        critic = nn.ModuleDict(
-            {"hidden": nn.Linear(table.shape[1] + model.config.hidden_size, 300), "out": nn.Linear(300, 1)}
-        )
+        critic = nn.ModuleDict({"hidden": nn.Linear(2 * model.config.hidden_size, 300), "out": nn.Linear(300, 1)})
         return dict(critic.to(table).named_parameters())
 
     def step(self, passes: Passes, state: State) -> None:
@@ -43,7 +41,9 @@ class InfoBERT:
 
     def _objective(self, critic: State, part: Part) -> tuple[Tensor, Tensor]:
         dtype, real = part.delta.dtype, part.mask.bool()
-        local, whole = part.outputs.hidden_states[0].to(dtype), part.outputs.hidden_states[-1][:, 0].to(dtype)
+        states = part.outputs.get("hidden_states") or part.outputs["encoder_hidden_states"]
+        local = states[0].to(dtype)
+        whole = states[-1][:, 0].to(dtype)
         tokens = local[real]
         others = tokens[torch.randint(len(tokens), (len(tokens),), device=tokens.device)]
         loss = part.loss + self.bottleneck * 0.5 * (tokens - others).square().sum(1).mean()

@@ -12,8 +12,8 @@ from torch.nn.functional import pad
 
 from unswap.errors import InputError
 from unswap.runtime.embeddings import perturbed
+from unswap.training.padding import Batch, without_harmful_padding
 
-Batch = Mapping[str, Any]
 Forward = Callable[[dict[str, Any]], tuple[Tensor, Any]]  # a micro-batch to its mean loss and the model's outputs
 Gradients = dict[Tensor, Tensor]  # by weight; the word embeddings' may be sparse
 
@@ -48,8 +48,14 @@ class Passes:
         forward: Forward | None,
         scale: Tensor | float,
         tokenizer: Callable[[], Any],
+        harmless_padding: set[str],
     ) -> None:
-        self.model, self.weights, self.forward, self.scale, self.tokenizer = model, weights, forward, scale, tokenizer
+        self.model = model
+        self.weights = weights
+        self.forward = forward
+        self.scale = scale
+        self.tokenizer = tokenizer
+        self.harmless_padding = harmless_padding
         self.embeddings = model.get_input_embeddings()
         self.use(batches)
         self.loss = torch.zeros((), device=self.ids.device)  # of the passes that were trained on
@@ -59,6 +65,8 @@ class Passes:
 
     def use(self, batches: Sequence[Batch]) -> None:
         """Run the passes from here on over `batches`: the same examples, perhaps reworded."""
+        pad_id = getattr(self.model.config, "pad_token_id", None)
+        batches = [part for batch in batches for part in without_harmful_padding(batch, self.harmless_padding, pad_id)]
         self.batches = batches
         self.ids = _stack([batch["input_ids"] for batch in batches])
         self.mask = _stack([batch.get("attention_mask", torch.ones_like(batch["input_ids"])) for batch in batches])
@@ -91,7 +99,7 @@ class Passes:
         return ascent
 
     def _own_loss(self, batch: dict[str, Any]) -> tuple[Tensor, Any]:
-        outputs = self.model(**batch)
+        outputs = self.model(**batch | {"return_dict": True})
         if outputs.loss is None:
             raise InputError("The model returned no loss. Give each batch a 'labels' entry.")
         return outputs.loss, outputs
@@ -110,7 +118,8 @@ class Passes:
             with perturbed(self.model, own_delta), _lean(self.model, own_loss=not self.forward):
                 loss, outputs = (self.forward or self._own_loss)(inputs)
                 self._last_loss += share * loss.detach()
-                self.logits.append(outputs["logits"].detach())
+                if isinstance(outputs, Mapping) and "logits" in outputs:  # a user's loss may return anything
+                    self.logits.append(outputs["logits"].detach())
                 own_ascent = None
                 if objective:
                     loss, own_ascent = objective(Part(loss, outputs, own_delta, self.mask[where], self.scale))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import chain
+from math import gcd
 from random import Random
 from typing import Any, NamedTuple
 
@@ -73,7 +74,13 @@ class Substitutes:
 
     def _options(self, word: str, others: Iterable[str]) -> Options:
         space = " " * word.startswith(" ")
-        rows = list(filter(None, (self._tokens(space + other) for other in dict.fromkeys(others))))
+        # One unknown token and three have the same mean embedding, so rounding alone would pick between them.
+        by_mean: dict[tuple[int, ...], list[int]] = {}
+        for other in others:
+            if tokens := self._tokens(space + other):
+                by_mean.setdefault(_proportions(tokens), tokens)
+        by_mean.pop(_proportions(self._tokens(word)), None)
+        rows = list(by_mean.values())
         return Options(np.fromiter(chain.from_iterable(rows), np.int32), np.fromiter(map(len, rows), np.int32))
 
     def _encode(self, word: str) -> list[int]:
@@ -85,6 +92,12 @@ class Substitutes:
             return ""
         before = self._tokens("a")
         return self.tokenizer.decode([*before, token]).removeprefix(self.tokenizer.decode(before))
+
+
+def _proportions(tokens: list[int]) -> tuple[int, ...]:
+    """Equal for rows that hold the same tokens in the same proportions."""
+    ordered = sorted(tokens)
+    return tuple(ordered[:: gcd(*map(ordered.count, ordered)) or 1])
 
 
 def _is_content(word: str) -> bool:

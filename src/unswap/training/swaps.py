@@ -12,15 +12,14 @@ from random import Random
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from unswap.errors import InputError
 from unswap.lexicon.read import load_lexicon
 from unswap.training.draft import Draft
 from unswap.training.input_ascent import EXAMPLE, check_steps, unit
 from unswap.training.method import State
-from unswap.training.passes import Part, Passes, average_over_ranks
+from unswap.training.passes import Passes
+from unswap.training.skill import class_indices, label_shares, losses
 from unswap.training.substitutes import Options, Substitutes
 
 
@@ -49,16 +48,16 @@ class Swaps:
         return {"label_counts": weight.new_ones(model.config.num_labels)}
 
     def step(self, passes: Passes, state: State) -> None:
-        labels, logits = _labels(passes), []
-
-        def remember(part: Part) -> tuple[Tensor, None]:
-            logits.append(part.outputs.logits.detach())
-            return part.loss, None
-
-        gradient, clean = passes.gradients(passes.zeros(), remember)
-        shares = _shares(labels, state["label_counts"])
-        # How much of the loss of guessing by the labels' shares the model saves.
-        skill = 1 - cross_entropy(torch.cat(logits).to(shares), labels) / -shares.log().mean()
+        labels = class_indices(passes)
+        gradient, clean = passes.gradients(passes.zeros())
+        if labels is None or not passes.logits:
+            raise InputError(
+                "Swaps needs 'labels' with one class index for each text, and the model's logits. "
+                "Use another method, such as FreeLB."
+            )
+        shares = label_shares(labels, state["label_counts"])
+        loss, guessing = losses(passes, labels, shares)
+        skill = 1 - loss / guessing
         attacked = self.strength * float(skill.nan_to_num().clamp(min=0))
         passes.learn(clean, 1 - attacked)
         del clean
@@ -78,20 +77,6 @@ class Swaps:
             substitutes.typos(word, rng) if rng.random() < self.typos else synonyms
             for word, synonyms in zip(words, substitutes.synonyms(words))
         ]
-
-
-def _labels(passes: Passes) -> Tensor:
-    found = [batch.get("labels") for batch in passes.batches]
-    if any(own is None or own.is_floating_point() or own.numel() != len(own) for own in found):
-        raise InputError("Swaps needs 'labels' with one class index for each text. Use another method, such as FreeLB.")
-    return torch.cat([batch["labels"].flatten().long() for batch in passes.batches])
-
-
-def _shares(labels: Tensor, counts: Tensor) -> Tensor:
-    """Count `labels` in, and return each one's share of all rows so far."""
-    seen = torch.bincount(labels, minlength=len(counts)).to(counts)
-    average_over_ranks([seen], mean=False)
-    return counts.add_(seen)[labels] / counts.sum()
 
 
 @lru_cache(2)

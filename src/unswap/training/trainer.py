@@ -1,6 +1,7 @@
 """A `transformers.Trainer` that trains with a robust method."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from transformers import Trainer, TrainerCallback
 from transformers.trainer_pt_utils import LengthGroupedSampler, get_length_grouped_indices
 
 from unswap.errors import InputError
+from unswap.folders import writing_to
 from unswap.training.method import Method
 from unswap.training.swaps import Swaps
 from unswap.training.training import Training
@@ -67,18 +69,29 @@ class RobustTrainer(Trainer):
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
         output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
         if self.robust_accuracy and metric_key_prefix.startswith("eval"):
-            with torch.random.fork_rng():  # measuring must not change what is trained
+            with torch.random.fork_rng(), _without_autocast(self.model):  # measuring must not change what is trained
                 output.metrics[f"{metric_key_prefix}_robust_accuracy"] = self.robust_accuracy(self.model)
         return output
 
     def _bind(self) -> None:
+        if self.args.fp16_full_eval or self.args.bf16_full_eval:
+            # Trainer would move it only in train(), after the method has made its state beside the weights.
+            self._move_model_to_device(self.model, self.args.device)
         custom = type(self).compute_loss is not Trainer.compute_loss or self.compute_loss_func or self.label_smoother
         tokenizer = getattr(self.data_collator, "tokenizer", self.processing_class)
         self.training = Training(self.model, self.method, self._forward if custom else None, tokenizer=tokenizer)
 
     def _forward(self, batch: dict[str, Any]) -> tuple[Tensor, Any]:
+        """The micro-batch's mean loss. A loss that divides by `num_items_in_batch` gets this micro-batch's count."""
+        items = batch["labels"].ne(-100).sum() if isinstance(batch.get("labels"), Tensor) else None
+        if items is not None and self.compute_loss_func and self.args.average_tokens_across_devices:
+            items = items * self.accelerator.num_processes  # Trainer multiplies that function's loss by it
         with self.compute_loss_context_manager():
-            return self.compute_loss(self.model, batch, return_outputs=True)
+            return self.compute_loss(self.model, batch, return_outputs=True, num_items_in_batch=items)
+
+    def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        with writing_to(self.args.output_dir):
+            super()._save_checkpoint(*args, **kwargs)
 
     def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
         sampler = super()._get_train_sampler(*args, **kwargs)
@@ -107,8 +120,23 @@ class RobustTrainer(Trainer):
                 raise InputError(f"RobustTrainer does not support {name}. Use one device, or torchrun for several.")
         if "lomo" in self.args.optim or "layerwise" in self.args.optim:
             raise InputError(f"The optimizer {self.args.optim} updates during the backward pass. Use adamw_torch.")
-        if (self.args.gradient_checkpointing_kwargs or {}).get("use_reentrant"):
+        checkpointing = getattr(self.args, "activation_checkpointing_kwargs", None)  # its name in later versions
+        if (checkpointing or self.args.gradient_checkpointing_kwargs or {}).get("use_reentrant"):
             raise InputError("Reentrant gradient checkpointing hides gradients. Set use_reentrant to False.")
+
+
+@contextmanager
+def _without_autocast(model: Any) -> Iterator[None]:
+    """For bf16 and fp16, accelerate wraps `forward` in an autocast that no caller can switch off."""
+    if "_original_forward" not in vars(model):
+        yield
+        return
+    wrapped = model.forward
+    model.forward = model._original_forward
+    try:
+        yield
+    finally:
+        model.forward = wrapped
 
 
 class _MethodEvents(TrainerCallback):
@@ -120,8 +148,7 @@ class _MethodEvents(TrainerCallback):
             self.trainer.training.start_epoch()
 
     def on_optimizer_step(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        if not self.trainer.accelerator.optimizer_step_was_skipped:
-            self.trainer.training.after_step()
+        self.trainer.training.after_step()
 
 
 class _SeededGroups(Sampler[int]):

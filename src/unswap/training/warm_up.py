@@ -24,31 +24,32 @@ def needs_warm_up(model: Any, method: Method) -> bool:
 
 
 class WarmUp:
-    """Keeps the running loss of the attacked passes, and that of guessing by the labels' shares."""
+    """`strength` is the share of the papers' ascent that the next step takes."""
 
     def __init__(self, model: Any) -> None:
         weight = next(weight for weight in model.parameters() if weight.requires_grad)  # never in half precision
         classes = model.config.num_labels
+        self.strength = weight.new_zeros(())
         self.label_counts = weight.new_ones(classes)
-        self.losses = weight.new_full((2,), log(max(classes, 2)))
-        self.state: State = {"warm_up.label_counts": self.label_counts, "warm_up.losses": self.losses}
-
-    def strength(self, passes: Passes) -> float:
-        """The share of the papers' ascent that this step takes."""
-        if class_indices(passes) is None:  # skill cannot be measured, as with regression
-            return _width(passes.model) / BERT_BASE_WIDTH
-        attacked, guessing = self.losses.tolist()
-        return max(0.0, 1 - attacked / guessing)
+        self.losses = weight.new_full((2,), log(classes))  # running means: under attack, and of guessing
+        self.state: State = {
+            "warm_up.strength": self.strength,
+            "warm_up.label_counts": self.label_counts,
+            "warm_up.losses": self.losses,
+        }
 
     def update(self, passes: Passes) -> None:
         """Count in the step's last pass, which is its most attacked."""
         labels = class_indices(passes)
-        if labels is None:
+        if labels is None or not passes.logits:  # skill cannot be measured, as with regression
+            self.strength.fill_(_width(passes.model) / BERT_BASE_WIDTH)
             return
         latest = losses(passes, labels, label_shares(labels, self.label_counts))
         average_over_ranks([latest])
         if torch.isfinite(latest).all():  # an fp16 overflow says nothing about skill
             self.losses.lerp_(latest, 1 - MEMORY)
+        attacked, guessing = self.losses
+        self.strength.copy_((1 - attacked / guessing).clamp(min=0))
 
 
 def _width(model: Any) -> int:

@@ -28,6 +28,7 @@ def climb(weights: list[Tensor], gradients: Gradients, eta: float) -> None:
     for weight, direction, length in zip(moved, directions, lengths):
         if length:
             weight.add_(direction, alpha=length)
+    torch.clear_autocast_cache()  # it would go on using its casts of the old weights
 
 
 @contextmanager
@@ -45,3 +46,4 @@ def restored(weights: list[Tensor]) -> Iterator[list[Tensor]]:
                 moved = weight - saved[index]
                 weight.copy_(saved[index])
                 saved[index] = moved
+        torch.clear_autocast_cache()
