@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.utils.rnn import pad_sequence
-from transformers import get_cosine_schedule_with_warmup
 
 from unswap.data.examples import read_examples
 from unswap.data.layout import Layout
 from unswap.data.table import Table, read_table
-from unswap.errors import InputError, RunError
-from unswap.fitting.tamper import Lesson, Tamperer, loss
+from unswap.errors import InputError
+from unswap.fitting.steps import train_judge
+from unswap.fitting.tamper import Tamperer
+from unswap.folders import UNFINISHED, claimed, staged
 from unswap.lexicon.read import load_vectors
 from unswap.lexicon.usage import Usage
 from unswap.lexicon.words import plain
 from unswap.models.hub import quietly
 from unswap.models.similarity import DEFAULT_ENCODER
 from unswap.repairs.channel import fitted_channel
-from unswap.repairs.denoiser import Denoiser, open_judge, save
+from unswap.repairs.denoiser import RECORD, Denoiser, open_judge, save
 from unswap.repairs.judge import Judge
 from unswap.repairs.origins import Sources
 from unswap.repairs.reading import read
@@ -52,32 +52,52 @@ def fit_repair(
     progress: Callable[[str, int, int], None] = lambda *_: None,
     **layout: Any,
 ) -> Denoiser:
-    """Fit on up to `n` clean texts of `data`, and store the repair in `out`. No labels are needed.
+    """Fit a repair to a domain's clean text, store it in `out`, and return it. No labels are needed.
 
-    `model` is the encoder to start from. The threshold is set to change `clean_edits` of the words of clean text.
+    data: the texts, in any form that `unswap.audit` takes. Up to `n` of them are used.
+    model: the encoder to start from.
+    clean_edits: the share of the words of clean text that the threshold is set to change.
+    progress: called with a title, the steps done and their total.
+    layout: the fields of `Layout`, such as `text_column`.
+
+        repair = unswap.fit_repair("messages.csv", "repair")
+        print(repair(["Plese call me back"])[0].text)
     """
-    out = Path(out)
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} exists and is not empty. Choose another --out.")
     if not (epochs > 0 and learning_rate > 0 and 0 <= clean_edits < 1):
-        raise InputError("Epochs and the learning rate must be above 0, and --clean-edits a share such as 0.015.")
+        raise InputError(
+            "--epochs (epochs=) and --learning-rate (learning_rate=) must be above 0, and --clean-edits "
+            "(clean_edits=) a share such as 0.015."
+        )
     table = data if isinstance(data, Table) else read_table(data, Layout(**layout), labelled=False)
-    texts, rng = _texts(table, n, seed), Random(seed)
+    texts = _texts(table, n, seed)
+    rng = Random(seed)
     rng.shuffle(texts)
-    held_out, texts = texts[: (cut := min(HELD_OUT, len(texts) // 5))], texts[cut:]
-    shares, channel = _word_shares(texts), fitted_channel()
+    cut = min(HELD_OUT, len(texts) // 5)
+    held_out, texts = texts[:cut], texts[cut:]
+    shares = _word_shares(texts)
+    channel = fitted_channel()
     sources = Sources(load_vectors(None, "The repair"), Usage(shares), channel)
     sample = read(held_out[:50], sources)
     if sum(len(reading.origins) for reading in sample) <= 0.3 * sum(len(reading.text) for reading in sample):
         raise InputError(f"The texts of {table.name} are not English, the only language that can be repaired.")
-    out.mkdir(parents=True, exist_ok=True)  # so that a folder that cannot be written stops it now
-    with torch.random.fork_rng():
+    out = Path(out)
+    with claimed(out, UNFINISHED, "empty"), torch.random.fork_rng():
         torch.manual_seed(seed)
         judge = open_judge(str(model), "auto", device)
-        _train(judge, Tamperer(sources), _batches(texts, epochs, rng), learning_rate, rng, progress)
-    facts = {"model": Path(model).name, "texts": len(texts), "epochs": epochs, "seed": seed, "clean_edits": clean_edits}
-    with quietly():
-        save(out, judge, channel, shares, facts | {"threshold": _threshold(judge, sources, held_out, clean_edits)})
+        batches = _batches(texts, epochs, rng)
+        train_judge(
+            judge, Tamperer(sources), batches, learning_rate=learning_rate, seed=seed, out=out, progress=progress
+        )
+        facts = {
+            "model": Path(model).name,
+            "texts": len(texts),
+            "epochs": epochs,
+            "seed": seed,
+            "clean_edits": clean_edits,
+            "threshold": _threshold(judge, sources, held_out, clean_edits),
+        }
+        with staged(out, last=RECORD) as stage, quietly():
+            save(stage, judge, channel, shares, facts)
     return Denoiser(out, device=device)
 
 
@@ -104,43 +124,6 @@ def _batches(texts: Sequence[str], epochs: float, rng: Random) -> list[list[str]
         own = [parts[at : at + BATCH] for at in range(0, len(parts), BATCH)]
         batches += rng.sample(own, len(own))
     return list(islice(batches, ceil(epochs * len(batches) / ceil(epochs))))
-
-
-def _train(
-    judge: Judge,
-    tamperer: Tamperer,
-    batches: list[list[str]],
-    learning_rate: float,
-    rng: Random,
-    progress: Callable[[str, int, int], None],
-) -> None:
-    # It starts as the channel alone. The embeddings stay, as they also stand for origins that the domain never uses.
-    for weight in judge.head.parameters():
-        torch.nn.init.zeros_(weight)
-    judge.encoder.train().get_input_embeddings().requires_grad_(False)
-    weights = [weight for weight in judge.encoder.parameters() if weight.requires_grad]
-    groups: list[Any] = [{"params": weights}, {"params": judge.head.parameters(), "lr": 20 * learning_rate}]
-    optimizer = torch.optim.AdamW(groups, learning_rate, fused=True)
-    schedule = get_cosine_schedule_with_warmup(optimizer, len(batches) // 20, len(batches))
-    for step, batch in enumerate(batches, 1):
-        if _learn(judge, tamperer.lessons(batch, rng)):
-            if not torch.nn.utils.clip_grad_norm_(weights, 1.0).isfinite():
-                raise RunError("The gradient is not finite, so fitting stopped. Lower the learning rate.")
-            optimizer.step()
-            optimizer.zero_grad()
-            schedule.step()
-        progress("Fitting", step, len(batches))
-    judge.encoder.eval()
-
-
-def _learn(judge: Judge, lessons: list[Lesson]) -> bool:
-    """Leave the gradient on the weights, if the batch has any word to judge."""
-    readings = [lesson.reading for lesson in lessons]
-    if passages := judge.passages(readings):
-        log_odds = judge.log_odds(judge.runner.stock([passage.row for passage in passages]), passages, readings)
-        right = [torch.from_numpy(lessons[p.index].answers(at)) for p in passages for at in p.positions]
-        loss(log_odds, pad_sequence(right, batch_first=True).to(log_odds.device)).backward()
-    return bool(passages)
 
 
 def _threshold(judge: Judge, sources: Sources, texts: Sequence[str], clean_edits: float) -> float:
