@@ -14,6 +14,7 @@ from common import BERT, MINILM, TEST_FILES, TINY, WORD_CAPS, arguments, kept, r
 from matplotlib.figure import Figure
 
 import unswap
+from unswap.hardening.folder import NOT_LEARNT
 from unswap.training import METHODS
 
 args = arguments(
@@ -58,15 +59,22 @@ def model_for(name, method, steps=10, epochs=args.epochs, size=None):
     size, chosen = SETS[name][0] if size is None else size, METHODS[method]
     if method not in ("plain", "swaps"):
         old, scale = chosen.ascent, args.ascent
-        ascent = replace(
-            old, alpha=old.alpha * scale, sigma=old.sigma * scale, radius=old.radius and old.radius * scale
-        )
+        radius = old.radius and old.radius * scale
+        ascent = unswap.InputAscent(alpha=old.alpha * scale, sigma=old.sigma * scale, radius=radius)  # no warm-up
         chosen = replace(chosen, steps=steps, ascent=ascent)
         method = f"{method}-{steps}" + f"-x{scale}" * (scale != 1)
     data = rows(args.data / name / ("sentences.jsonl.gz" if name == "sst2" and not args.full else "train.jsonl.gz"))
     data = random.Random(0).sample(data, size) if size else data
     schedule = {"epochs": epochs, "learning_rate": args.learning_rate, "max_length": args.max_length, "seed": args.seed}
-    return trained(HOME / f"{name}-{len(data)}x{epochs}" / method, args.model, data, chosen, **schedule)
+    folder = HOME / f"{name}-{len(data)}x{epochs}" / method
+    failed = folder / NOT_LEARNT  # a method that learns nothing is a result too
+    if not failed.exists():
+        try:
+            return trained(folder, args.model, data, chosen, hold_out=0, **schedule)
+        except unswap.RunError:
+            if not failed.exists():
+                raise
+    return failed
 
 
 def clean(name, folder):

@@ -1,20 +1,74 @@
 import csv
+import inspect
+import itertools
+import json
 import re
+import resource
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from unittest import mock
 
 import pytest
 import torch
 from conftest import REVIEWS, TINY
+from huggingface_hub import ModelCard
 from safetensors.torch import load_file
-from transformers import pipeline
+from transformers import BertConfig, pipeline
+from typer.main import get_command
 
 import unswap
+from unswap.cli import app
+from unswap.data.layout import Layout
+from unswap.hardening.schedule import Schedule, default_epochs, default_learning_rate
 from unswap.training.training import Training
 
 QUICK = ("--attack", "deepwordbug", "--threat", "stock")
+BRIEFLY = {"method": "plain", "epochs": 1}
+EASY = [(f"A {word} film.", label) for word, label in [("terrible", "negative"), ("great", "positive")]] * 18
+NUMBERED = [(f"{text} ({number})", label) for number in range(6) for text, label in REVIEWS]
 
 
-def test_training_from_a_base_model_resumes_and_never_overwrites(command, reviews, tmp_path, monkeypatch):
-    train = ("train", TINY, reviews, "--steps", 2, "--epochs", 2, "--batch-size", 8, "--save-steps", 3, "--out")
+def write_csv(path, rows, header=("text", "label")):
+    with path.open("w", newline="") as stream:
+        csv.writer(stream).writerows([header, *rows])
+    return path
+
+
+def record_of(folder):
+    return json.loads((folder / "unswap_training.json").read_text())
+
+
+@contextmanager
+def files_limited_to(size):
+    """As on a full disk, a write past `size` bytes fails."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@contextmanager
+def interrupted_at(step):
+    backward = Training.backward
+    calls = itertools.count(1)
+
+    def counted(*arguments, **options):
+        if next(calls) == step:
+            raise KeyboardInterrupt
+        return backward(*arguments, **options)
+
+    with mock.patch.object(Training, "backward", counted), pytest.raises(KeyboardInterrupt):
+        yield
+
+
+def test_training_from_a_base_model_resumes_and_never_overwrites(command, tmp_path, monkeypatch):
+    reviews = write_csv(tmp_path / "rows.csv", EASY)
+    train = ("train", TINY, reviews, "--steps", 2, "--epochs", 2, "--batch-size", 8, "--save-steps", 3)
+    train += ("--learning-rate", 2e-3, "--out")
     assert command(*train, "whole")[0] == 0
     assert pipeline("text-classification", "whole")("fine")[0]["label"] in ("negative", "positive")
     assert "Swaps(steps=2" in (tmp_path / "whole/README.md").read_text()
@@ -38,10 +92,10 @@ def test_training_from_a_base_model_resumes_and_never_overwrites(command, review
 
 
 def test_a_totals_row_does_not_become_a_class(tmp_path):
-    rows = [*REVIEWS, ("Total", 36)]
+    rows = [*EASY, ("Total", 36)]
     with pytest.raises(unswap.InputError, match="Only one row has the label '36'"):
         unswap.train(TINY, rows, tmp_path / "out", epochs=1, method="plain")
-    unswap.train(TINY, rows, tmp_path / "out", epochs=1, method="plain", label_map={36: ""})
+    unswap.train(TINY, rows, tmp_path / "out", label_map={36: ""}, method="plain", epochs=8, learning_rate=1e-3)
     assert unswap.load(tmp_path / "out").labels == ["negative", "positive"]
 
 
@@ -57,7 +111,8 @@ def test_training_keeps_a_classifiers_label_order_and_its_best_epoch(victim, tmp
         unswap.train(tmp_path / "start", [(text, int(label == "zeta")) for text, label in rows], tmp_path / "swapped")
     result = unswap.audit(tmp_path / "out", rows[:12], attacks="deepwordbug")
     assert result.summary["labels"] == ["zeta", "alpha"]
-    assert metrics == {"accuracy": 1, "robust_accuracy": result.robust_accuracy}
+    assert metrics["accuracy"] == metrics["recall/zeta"] == metrics["precision/alpha"] == 1
+    assert metrics["robust_accuracy"] == result.robust_accuracy
 
 
 def test_exported_wins_feed_training(command, victim, reviews, tmp_path):
@@ -69,3 +124,156 @@ def test_exported_wins_feed_training(command, victim, reviews, tmp_path):
     options = "--method plain --epochs 8 --learning-rate 5e-4 --augment wins.csv --validation wins.csv --out hard"
     code, out, _ = command("train", victim, reviews, *options.split())
     assert code == 0 and float(re.search(r"accuracy: ([\d.]+)", out)[1]) > 70
+
+
+def test_the_defaults_teach_a_small_model_and_report_each_class(command, tmp_path):
+    code, out, _ = command("train", TINY, write_csv(tmp_path / "rows.csv", NUMBERED), "--out", "out")
+    assert code == 0
+    assert float(re.search(r"([\d.]+)% of 44 rows that were not trained on", out)[1]) > 90
+    assert re.findall(r"(\w+) +22 +[\d.]+% +[\d.]+%", out) == ["negative", "positive"]
+    card = ModelCard.load(tmp_path / "out/README.md")
+    assert card.data.base_model == TINY
+    assert "Recall" in card.text
+
+
+def test_the_longest_ascent_does_not_collapse_a_small_model(tmp_path):
+    options = {"batch_size": 8, "epochs": 2, "learning_rate": 1e-3}
+    assert unswap.train(TINY, NUMBERED, tmp_path / "own", method="pgd", steps=10, **options)["accuracy"] > 0.8
+
+
+@pytest.mark.parametrize(
+    "width, lora, rate", [(1024, None, 2e-5), (768, None, 2e-5), (128, None, 3e-4), (768, 8, 2e-4), (128, 8, 3e-3)]
+)
+def test_the_learning_rate_suits_the_size(width, lora, rate):
+    assert default_learning_rate(BertConfig(hidden_size=width, num_attention_heads=2), lora) == rate
+
+
+@pytest.mark.parametrize("rows, epochs", [(10, 20), (480, 10), (1600, 3), (10**6, 3)])
+def test_a_small_file_gets_more_epochs(rows, epochs):
+    assert default_epochs(rows, Schedule()) == epochs
+
+
+def test_a_model_that_has_not_learnt_is_exit_code_3_and_does_not_load(command, tmp_path):
+    train = ("train", TINY, write_csv(tmp_path / "rows.csv", NUMBERED), "--method", "plain", "--out", "out")
+    code, out, err = command(*train, "--learning-rate", 1e-12, "--epochs", 0.2)
+    assert code == 3
+    assert "Recall" in out
+    assert err.splitlines()[-1].startswith("Error: The model has not learnt: it")
+    assert not record_of(tmp_path / "out")["finished"]
+    with pytest.raises(unswap.InputError):
+        unswap.load(tmp_path / "out")
+    assert unswap.load(tmp_path / "out/not-learnt").labels == ["negative", "positive"]
+
+    assert command(*train, "--learning-rate", 1e-3, "--epochs", 3, "--batch-size", 8, "--hold-out", 0)[0] == 0
+    assert not (tmp_path / "out/not-learnt").exists()
+
+
+def test_a_second_run_on_one_folder_is_refused(victim, tmp_path):
+    def start_another(*_, **__):
+        unswap.train(victim, REVIEWS, tmp_path, **BRIEFLY)
+
+    with mock.patch.object(Training, "backward", start_another), pytest.raises(unswap.InputError, match="Another run"):
+        unswap.train(victim, REVIEWS, tmp_path, **BRIEFLY)
+
+
+def test_two_ranks_share_one_folder(tmp_path):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    train = ["train", TINY, write_csv(tmp_path / "rows.csv", NUMBERED), "--out", tmp_path / "out"]
+    options = ["--method=plain", "--learning-rate=1e-3", "--batch-size=4", "--epochs=3"]
+    arguments = [*launch, "--nproc-per-node=2", "-m", "unswap", *train, *options]
+    done = subprocess.run(arguments, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("Validation accuracy") == 1
+    assert record_of(tmp_path / "out")["finished"]
+
+
+@pytest.mark.parametrize("megabytes", [1, 25])  # the weights fail, or else the optimizer's state
+def test_a_full_disk_is_one_line_and_the_run_can_be_repeated(megabytes, victim, tmp_path):
+    with files_limited_to(megabytes * 10**6), pytest.raises(unswap.RunError, match=r"^Cannot write to .*again\.$"):
+        unswap.train(victim, REVIEWS, tmp_path, **BRIEFLY)
+    unswap.train(victim, REVIEWS, tmp_path, **BRIEFLY)
+    assert record_of(tmp_path)["finished"]
+
+
+def test_a_run_cut_in_its_last_save_does_not_load_and_resumes(victim, tmp_path):
+    with mock.patch.object(ModelCard, "save", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        unswap.train(victim, REVIEWS, tmp_path, **BRIEFLY)
+    assert not (tmp_path / "config.json").exists()
+    unswap.train(victim, REVIEWS, tmp_path, **BRIEFLY)
+    assert unswap.load(tmp_path).logits(["The movie was dull."]).argmax() == 0
+
+
+def test_a_run_of_format_1_goes_on_as_it_began(victim, tmp_path):
+    options = {"epochs": 1, "save_steps": 2}
+    old_method = unswap.FreeLB(steps=1, ascent=unswap.InputAscent())
+    old = {"method": old_method, "learning_rate": 2e-5, "hold_out": 0, **options}
+    unswap.train(victim, NUMBERED, tmp_path / "whole", **old)
+    with interrupted_at(4):
+        unswap.train(victim, NUMBERED, tmp_path / "cut", **old)
+    settings = record_of(tmp_path / "cut")["settings"]
+    del settings["hold_out"]
+    settings["method"] = "FreeLB(steps=1, ascent=InputAscent(alpha=0.03, sigma=0.05, radius=None))"
+    record = {"format": 1, "finished": False, "settings": settings, "metrics": None}
+    (tmp_path / "cut/unswap_training.json").write_text(json.dumps(record))
+
+    with pytest.raises(unswap.InputError, match="another hold_out"):
+        unswap.train(victim, NUMBERED, tmp_path / "cut", method="freelb", steps=1, hold_out=0.1, **options)
+    with interrupted_at(4):
+        unswap.train(victim, NUMBERED, tmp_path / "cut", method="freelb", steps=1, **options)
+    unswap.train(victim, NUMBERED, tmp_path / "cut", method="freelb", steps=1, **options)
+    weights = [load_file(tmp_path / name / "model.safetensors") for name in ("cut", "whole")]
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+
+    (tmp_path / "cut/unswap_training.json").write_text(json.dumps(record | {"finished": True, "metrics": {}}))
+    with pytest.raises(unswap.InputError, match="already holds a trained model"):
+        unswap.train(victim, NUMBERED, tmp_path / "cut")
+
+
+def test_every_option_of_the_command_is_a_keyword(victim, tmp_path):
+    keywords = {*inspect.signature(unswap.train).parameters, *(own.name for own in fields(Schedule) + fields(Layout))}
+    assert {option.name for option in get_command(app).commands["train"].params} <= keywords
+
+    path = write_csv(tmp_path / "rows.csv", [("See me later", *row) for row in REVIEWS], ("text", "x", "y"))
+    unswap.train(victim, path, tmp_path / "out", text_column="x", label_column="y", steps=1, epochs=1)
+    assert record_of(tmp_path / "out")["settings"]["method"] == repr(replace(unswap.Swaps(), steps=1))
+
+
+def test_an_attack_that_needs_a_repair_is_refused_before_training(tmp_path):
+    with pytest.raises(unswap.InputError, match="'transfer' is for a defended model"):
+        unswap.train(TINY, NUMBERED, tmp_path / "out", keep_best="transfer")
+    assert not (tmp_path / "out").exists()
+
+
+def test_half_an_emoji_trains(victim, tmp_path):
+    rows = [*REVIEWS[:12], ("A lovely day \ud83c", "positive")]
+    figures = unswap.train(victim, rows, tmp_path, validation=rows, epochs=1, keep_best="deepwordbug")
+    assert figures["recall/negative"] == 1
+
+
+def test_minus_one_among_numbers_is_asked_about(tmp_path):
+    rows = [(text, number % 3 - 1) for number, (text, _) in enumerate(REVIEWS[:12])]
+    with pytest.raises(unswap.InputError, match="-1 could be a class"):
+        unswap.train(TINY, rows, tmp_path, epochs=1, method="plain")
+    unswap.train(TINY, rows, tmp_path, epochs=1, method="plain", label_map={-1: -1})
+    assert unswap.load(tmp_path).labels == ["-1", "0", "1"]
+
+
+def test_a_fit_that_was_cut_in_its_save_runs_again(tmp_path):
+    texts = [text for text, _ in NUMBERED]
+    fit = {"model": TINY, "epochs": 0.2}
+    with files_limited_to(10**6), pytest.raises(unswap.RunError, match=r"^Cannot write to"):
+        unswap.fit_repair(texts, tmp_path, **fit)
+
+    move = type(tmp_path).replace
+
+    def cut_before_the_record(path, target):
+        if target == tmp_path / "unswap_denoiser.json":
+            raise KeyboardInterrupt
+        return move(path, target)
+
+    with mock.patch.object(type(tmp_path), "replace", cut_before_the_record), pytest.raises(KeyboardInterrupt):
+        unswap.fit_repair(texts, tmp_path, **fit)
+    assert (tmp_path / "head.safetensors").exists()
+    assert unswap.fit_repair(texts, tmp_path, **fit)(["The movie was dull."])[0].text
+    with pytest.raises(unswap.InputError, match="is not empty"):
+        unswap.fit_repair(texts, tmp_path, **fit)

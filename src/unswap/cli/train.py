@@ -1,13 +1,11 @@
 """`unswap train`."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Context, Option, echo
 
 from unswap.cli import options as shared
-from unswap.errors import InputError, choose
 
 _METHODS = (
     "swaps, mawp, mawp-fast, mawp-no-accumulation, freelb, freelb++, freelb-awp, pgd, pgd-awp, tavat, infobert or plain"
@@ -22,8 +20,8 @@ def train(
     out: Annotated[Path, Option(help="The folder for the trained model.")],
     method: Annotated[str, Option(help=f"{_METHODS}.")] = "swaps",
     steps: Annotated[int | None, Option(help="Ascent steps, K, in place of the method's own.")] = None,
-    epochs: Annotated[float | None, Option(help="[default: 3]")] = None,
-    learning_rate: Annotated[float | None, Option(help="[default: 2e-5]")] = None,
+    epochs: Annotated[float | None, Option(help="[default: 3, more for a small file]")] = None,
+    learning_rate: Annotated[float | None, Option(help="[default: 2e-5, higher for a small model or LoRA]")] = None,
     batch_size: Annotated[int | None, Option(help="For each device.  [default: 32]")] = None,
     accumulation: Annotated[int | None, Option(help="Batches in one optimizer step.  [default: 1]")] = None,
     max_length: Annotated[int | None, Option(help="Tokens read of each text.  [default: 256]")] = None,
@@ -33,6 +31,9 @@ def train(
     save_steps: Annotated[int | None, Option(help="Steps between checkpoints.  [default: 200]")] = None,
     augment: Annotated[str | None, Option(help="More rows to train on, such as exported wins.")] = None,
     validation: Annotated[str | None, Option(help="A labelled file to measure after each epoch.")] = None,
+    hold_out: Annotated[
+        float | None, Option(help="Or the share of DATA to measure on; 0 for none.  [default: about 0.1]")
+    ] = None,
     keep_best: Annotated[str | None, Option(help="An attack: keep the epoch that resists it best.")] = None,
     label_map: shared.LabelMap = None,
 ) -> None:
@@ -45,34 +46,34 @@ def train(
     say(str(examples))
 
     from unswap.hardening.train import train as run_training
-    from unswap.training import METHODS
+    from unswap.report.terminal import visible
+    from unswap.training.ranks import leave_ranks
 
-    chosen: Any = choose("method", method, METHODS)
-    if steps is not None and not hasattr(chosen, "steps"):
-        raise InputError(f"The method {method} has no ascent steps. Leave out --steps.")
-    schedule = (
-        "epochs",
-        "learning_rate",
-        "batch_size",
-        "accumulation",
-        "max_length",
-        "lora",
-        "precision",
-        "save_steps",
+    schedule = shared.present(
+        epochs=epochs,
+        learning_rate=learning_rate,
+        batch_size=batch_size,
+        accumulation=accumulation,
+        max_length=max_length,
+        lora=lora,
+        precision=precision,
+        save_steps=save_steps,
+        hold_out=hold_out,
     )
-    metrics = run_training(
+    run_training(
         model,
         examples,
         out,
-        method=replace(chosen, **shared.present(steps=steps)),
+        method=method,
+        steps=steps,
         augment=augment,
         validation=validation,
         keep_best=keep_best,
         layout=shared.layout_from(context.params),
         label_map=mapped,
         seed=seed,
-        **shared.present(**{name: context.params[name] for name in schedule}),
+        announce=lambda line: echo(visible(line)),
+        **schedule,
     )
-    for name, value in metrics.items():
-        echo(f"Validation {name.replace('_', ' ')}: {value:.1%}")
+    leave_ranks()
     say(f"Saved in {out}.")

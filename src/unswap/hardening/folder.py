@@ -1,38 +1,66 @@
-"""The output folder of a training run: claim it, find where to resume, and finish it."""
+"""The output folder of a training run: its record, where to resume, and the model that it ends with."""
 
 import json
 import shutil
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import ModelCard
+
 from unswap.errors import InputError
 from unswap.files import write_json
+from unswap.folders import staged
+from unswap.models.hub import quietly
 
 RECORD = "unswap_training.json"
 CHECKPOINTS = "checkpoints"
-FORMAT = 1
+NOT_LEARNT = "not-learnt"  # the subfolder for the weights of a run that failed
+FORMAT = 2
 
 
-def check_folder(out: Path, settings: dict[str, Any]) -> None:
-    """Only an empty folder, or an unfinished run with the same settings, may be written to."""
-    if (out / RECORD).exists():
-        record = json.loads((out / RECORD).read_text(encoding="utf-8"))
-        changed = [name for name, value in settings.items() if record["settings"].get(name) != value]
-        if record["finished"]:
-            raise InputError(f"{out} already holds a trained model. Choose another --out, or delete it.")
-        if changed:
-            raise InputError(f"{out} holds an unfinished run with another {changed[0]}. Choose another --out.")
-    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} exists and is not empty. Choose another --out.")
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    format: int = FORMAT
+    finished: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, float] | None = None
+    failure: str | None = None
+
+    def write(self, out: Path) -> None:
+        write_json(out / RECORD, vars(self))
 
 
-def record(out: Path, settings: dict[str, Any], metrics: dict[str, float] | None = None) -> None:
-    """Note the run as started or, given its `metrics`, as finished."""
-    write_json(
-        out / RECORD, {"format": FORMAT, "finished": metrics is not None, "settings": settings, "metrics": metrics}
-    )
-    if metrics is not None:
-        shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
+def record_to_resume(out: Path) -> Record | None:
+    """The record of an unfinished run that has a checkpoint. A run without one has nothing to lose."""
+    path = out / RECORD
+    if not path.exists():
+        return None
+    try:
+        stored = json.loads(path.read_bytes())
+        record = Record(format=int(stored["format"]), finished=stored["finished"], settings=dict(stored["settings"]))
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged. Choose another --out (out=), or delete the folder.") from None
+    if record.finished:
+        raise InputError(f"{out} already holds a trained model. Choose another --out (out=), or delete it.")
+    if record.format > FORMAT:
+        raise InputError(f"{out} was begun by a newer unswap. Upgrade to resume it.")
+    return record if last_checkpoint(out) else None
+
+
+def check_same_settings(out: Path, begun: Record, settings: dict[str, Any]) -> None:
+    if begun.format == 1:  # it knew neither of these
+        settings = settings | {"method": settings["method"].replace(", warm_up=False", "")}
+    stored = {"hold_out": 0} | begun.settings
+    for name, value in settings.items():
+        if stored.get(name) != value:
+            raise InputError(f"{out} holds an unfinished run with another {name}. Choose another --out (out=).")
+
+
+def begin(out: Path, settings: dict[str, Any]) -> None:
+    Record(settings=settings).write(out)
+    for leftover in CHECKPOINTS, NOT_LEARNT:
+        shutil.rmtree(out / leftover, ignore_errors=True)
 
 
 def last_checkpoint(out: Path) -> str | None:
@@ -47,30 +75,13 @@ def last_checkpoint(out: Path) -> str | None:
     return None
 
 
-def write_card(out: Path, settings: dict[str, Any], labels: list[str], metrics: dict[str, float]) -> None:
-    base = settings["model"]
-    local = Path(base).exists()  # a card gets published, so it keeps no local path
-    facts = {
-        "Started from": Path(base).name if local else base,
-        "Labels": ", ".join(labels),
-        **{
-            name.replace("_", " ").capitalize(): settings[name]
-            for name in ("method", "epochs", "learning_rate", "seed")
-        },
-        **{f"Validation {name.replace('_', ' ')}": f"{value:.1%}" for name, value in metrics.items()},
-    }
-    lines = [
-        "---",
-        "library_name: transformers",
-        "pipeline_tag: text-classification",
-        *([] if local else [f"base_model: {base}"]),
-        "tags: [unswap, adversarial-training]",
-        "---",
-        "",
-        "# A text classifier trained with unswap",
-        "",
-        *(f"- {name}: `{str(value).replace('`', '')}`" for name, value in facts.items()),
-        "",
-        "It loads with `transformers` alone. Training is no guarantee against attack: measure it with `unswap audit`.",
-    ]
-    (out / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+def finish(out: Path, record: Record, model: Any, tokenizer: Any, card: ModelCard) -> None:
+    """Only a model that has learnt is put where `out` loads it."""
+    with staged(out, last="config.json") as stage, quietly():
+        target = stage if record.finished else stage / NOT_LEARNT
+        model.save_pretrained(target)
+        tokenizer.save_pretrained(target)
+        if record.finished:
+            card.save(target / "README.md")
+    record.write(out)
+    shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
