@@ -86,7 +86,14 @@ def fit_repair(
         judge = open_judge(str(model), "auto", device)
         batches = _batches(texts, epochs, rng)
         train_judge(
-            judge, Tamperer(sources), batches, learning_rate=learning_rate, seed=seed, out=out, progress=progress
+            judge,
+            Tamperer(sources),
+            batches,
+            learning_rate=learning_rate,
+            rng=rng,
+            seed=seed,
+            out=out,
+            progress=progress,
         )
         facts = {
             "model": Path(model).name,

@@ -23,6 +23,7 @@ def train_judge(
     batches: list[list[str]],
     *,
     learning_rate: float,
+    rng: Random,
     seed: int,
     out: Path,
     progress: Callable[[str, int, int], None],
@@ -42,6 +43,7 @@ def train_judge(
         train_sampling_strategy="sequential",
         lr_scheduler_type="cosine",
         warmup_steps=len(batches) // 20,
+        max_grad_norm=0,  # _EachStep clips the encoder's alone
         seed=seed,
         use_cpu=True,  # or Trainer would spread it over every GPU
         remove_unused_columns=False,
@@ -51,12 +53,12 @@ def train_judge(
         report_to="none",
     )
     trainer = Trainer(
-        model=_Network(judge, tamperer, Random(seed)),
+        model=_Network(judge, tamperer, rng),
         args=arguments,
         train_dataset=batches,
         data_collator=lambda items: {"texts": items[0]},
         optimizers=(torch.optim.AdamW(groups, learning_rate, fused=True), None),
-        callbacks=[_Watch(progress)],
+        callbacks=[_EachStep(progress)],
     )
     trainer.remove_callback(PrinterCallback)
     trainer.train()
@@ -89,13 +91,12 @@ class _Network(nn.Module):
         return {"loss": loss(log_odds, pad_sequence(right, batch_first=True).to(log_odds.device)).cpu()}
 
 
-class _Watch(TrainerCallback):
+class _EachStep(TrainerCallback):
     def __init__(self, progress: Callable[[str, int, int], None]) -> None:
         self.progress = progress
 
     def on_pre_optimizer_step(self, args: Any, state: Any, control: Any, model: Any, **_: Any) -> None:
-        gradients = [weight.grad for weight in model.parameters() if weight.grad is not None]
-        if not nn.utils.get_total_norm(gradients).isfinite():
+        if not nn.utils.clip_grad_norm_(model.judge.encoder.parameters(), 1.0).isfinite():
             raise RunError("The gradient is not finite, so fitting stopped. Lower --learning-rate (learning_rate=).")
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:

@@ -46,7 +46,7 @@ class Scores:
         return lines
 
     def can_judge(self) -> bool:
-        return self.rows >= FEWEST_TO_JUDGE and np.count_nonzero(self.confusion.sum(1)) > 1
+        return self.rows >= FEWEST_TO_JUDGE and int(np.count_nonzero(self.confusion.sum(1))) > 1
 
     def beats_chance(self) -> bool:
         """Whether the classes' mean recall is above what the same answers get when they are dealt out at random."""
