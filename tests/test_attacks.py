@@ -9,11 +9,11 @@ from transformers import pipeline
 import unswap
 from unswap.attacks import ATTACKS
 from unswap.attacks.bert_attack import likeliest_combinations
-from unswap.attacks.natural import fixed_positions, keeps_meaning, name_positions
 from unswap.lexicon.lexicon import WordTable
 from unswap.models.masked_lm import Guess
 from unswap.text import Text
-from unswap.threat import THREATS, Similarity, word_cap
+from unswap.threats.natural import fixed_positions, keeps_meaning, name_positions
+from unswap.threats.threat import THREATS, Similarity, word_cap
 
 DIRECT = [name for name in ATTACKS if name not in ("transfer", "decoy")]
 

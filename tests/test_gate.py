@@ -7,7 +7,7 @@ from conftest import REVIEWS, TINY, by_spelling, keywords
 
 import unswap
 from unswap.attacks import DeepWordBug
-from unswap.attacks.limits import Limits
+from unswap.threats.constraints import Limits
 
 TEXTS = [text for text, _ in REVIEWS]
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from unswap import InputError
 from unswap.text import MAX_CHARACTERS, Text, match_case
-from unswap.threat import word_cap
+from unswap.threats.threat import word_cap
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from unswap.records.compare import compare
     from unswap.records.result import Audit
     from unswap.repairs import AutoRepair, Denoiser, MaskDefense
-    from unswap.threat import Threat
+    from unswap.threats.threat import Threat
     from unswap.training import MAWP, PGD, PGDAWP, TAVAT, FreeLB, FreeLBAWP, InfoBERT, Plain, Swaps
     from unswap.training.input_ascent import InputAscent
     from unswap.training.trainer import RobustTrainer
@@ -37,7 +37,7 @@ _HOMES = {
     "models.load": "load",
     "repairs": "AutoRepair Denoiser MaskDefense",
     "fitting.fit": "fit_repair",
-    "threat": "Threat",
+    "threats.threat": "Threat",
     "training": "MAWP PGD PGDAWP TAVAT FreeLB FreeLBAWP InfoBERT Plain Swaps",
     "training.input_ascent": "InputAscent",
     "training.trainer": "RobustTrainer",

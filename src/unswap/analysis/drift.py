@@ -13,17 +13,17 @@ from unswap import engine
 from unswap.analysis.features import layer_features
 from unswap.analysis.subjects import labelled, named_models
 from unswap.attacks import TextFooler
-from unswap.attacks.arena import Arena
-from unswap.attacks.case import Case, SearchOver
-from unswap.attacks.subject import Subject
 from unswap.data.examples import Examples
 from unswap.decision import decide
 from unswap.engine import Request, Search
 from unswap.errors import InputError
 from unswap.goal import Misclassify
 from unswap.lexicon.read import load_lexicon
+from unswap.search.attacked_text import Subject
+from unswap.search.context import Arena
+from unswap.search.state import Case, SearchOver
 from unswap.text import Input, Text
-from unswap.threat import THREATS
+from unswap.threats.threat import THREATS
 
 
 @dataclass(frozen=True)

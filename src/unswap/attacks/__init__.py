@@ -1,6 +1,5 @@
 """Attacks: each is a search for one example, written as a generator that the engine resumes."""
 
-from unswap.attacks.attack import Attack
 from unswap.attacks.bae import BAE
 from unswap.attacks.bert_attack import BertAttack
 from unswap.attacks.decoy import Decoy
@@ -11,6 +10,7 @@ from unswap.attacks.pwws import PWWS
 from unswap.attacks.textbugger import TextBugger
 from unswap.attacks.textfooler import TextFooler
 from unswap.attacks.transfer import Transfer
+from unswap.search.attack import Attack
 
 _ALL: list[Attack] = [TextFooler(), PWWS(), BertAttack(), TextBugger(), DeepWordBug(), BAE()]
 _ALL += [Guided(), Guided(name="guided-quick", sweeps=0), LabelOnly(), Transfer(), Decoy()]

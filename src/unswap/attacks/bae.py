@@ -7,13 +7,13 @@ similarity floor is TextFooler's, since the recipe's own was derived for another
 from dataclasses import dataclass, replace
 from functools import partial
 
-from unswap.attacks.case import Case
-from unswap.attacks.greedy import climb, rank
-from unswap.attacks.limits import Limits
-from unswap.attacks.masked import guess
 from unswap.engine import Search
+from unswap.search.greedy import climb, rank
+from unswap.search.masked import guess
+from unswap.search.state import Case
 from unswap.text import Text, match_case
-from unswap.threat import WINDOW_SIMILARITY
+from unswap.threats.constraints import Limits
+from unswap.threats.threat import WINDOW_SIMILARITY
 
 _LIMITS = Limits(same_class=True, similarity=replace(WINDOW_SIMILARITY, against_original=True))
 

@@ -9,15 +9,15 @@ from functools import partial
 
 import numpy as np
 
-from unswap.attacks.case import Case
-from unswap.attacks.greedy import climb, rank
-from unswap.attacks.limits import Limits
-from unswap.attacks.masked import guess
 from unswap.engine import Search
 from unswap.lexicon.wordnet import wordnet
 from unswap.models.masked_lm import Guess
+from unswap.search.greedy import climb, rank
+from unswap.search.masked import guess
+from unswap.search.state import Case
 from unswap.text import Text, match_case
-from unswap.threat import Similarity
+from unswap.threats.constraints import Limits
+from unswap.threats.threat import Similarity
 
 BEAM = 256
 

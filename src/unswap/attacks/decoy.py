@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from unswap.attacks.case import Case
-from unswap.attacks.greedy import usable
-from unswap.attacks.limits import NO_LIMITS, Limits
-from unswap.attacks.sources import neighbors
 from unswap.engine import Search
 from unswap.lexicon.words import STOP_WORDS, plain
+from unswap.search.candidates import neighbors
+from unswap.search.greedy import usable
+from unswap.search.state import Case
+from unswap.threats.constraints import NO_LIMITS, Limits
 
 
 @dataclass(frozen=True, kw_only=True)

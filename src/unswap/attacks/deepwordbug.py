@@ -5,11 +5,11 @@ Departure: the random edits are seeded by the example, so they do not depend on 
 
 from dataclasses import dataclass
 
-from unswap.attacks.case import Case
-from unswap.attacks.greedy import climb, rank, usable
-from unswap.attacks.limits import Limits
 from unswap.engine import Search
 from unswap.lexicon.typos import slips
+from unswap.search.greedy import climb, rank, usable
+from unswap.search.state import Case
+from unswap.threats.constraints import Limits
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,13 +9,13 @@ Against a defended model the gradients come from the classifier inside, and the 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from unswap.attacks.case import Case
-from unswap.attacks.frontier import Frontier
-from unswap.attacks.limits import Limits
-from unswap.attacks.shrink import shrinking
 from unswap.attacks.textfooler import TextFooler
 from unswap.engine import Search
+from unswap.search.frontier import Frontier
+from unswap.search.shrink import shrinking
+from unswap.search.state import Case
 from unswap.text import Text
+from unswap.threats.constraints import Limits
 
 GRADIENT_PASSES = 3  # one forward, and a backward that counts as two
 PATIENCE = 3

@@ -6,13 +6,13 @@ flips, then undo what is not needed.
 
 from dataclasses import dataclass
 
-from unswap.attacks.case import Case
-from unswap.attacks.greedy import usable
-from unswap.attacks.limits import Limits
-from unswap.attacks.shrink import shrinking
-from unswap.attacks.sources import neighbors, synonyms
 from unswap.engine import Search
 from unswap.lexicon.typos import slips
+from unswap.search.candidates import neighbors, synonyms
+from unswap.search.greedy import usable
+from unswap.search.shrink import shrinking
+from unswap.search.state import Case
+from unswap.threats.constraints import Limits
 
 
 @dataclass(frozen=True, kw_only=True)

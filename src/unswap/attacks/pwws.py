@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unswap.attacks.case import Case
-from unswap.attacks.greedy import climb, rank, usable
-from unswap.attacks.limits import Limits
-from unswap.attacks.sources import synonyms
 from unswap.engine import Search
+from unswap.search.candidates import synonyms
+from unswap.search.greedy import climb, rank, usable
+from unswap.search.state import Case
+from unswap.threats.constraints import Limits
 
 
 @dataclass(frozen=True, kw_only=True)

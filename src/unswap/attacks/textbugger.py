@@ -7,13 +7,13 @@ Unlike TextDefender's variant, it keeps its character edits under every threat.
 
 from dataclasses import dataclass
 
-from unswap.attacks.case import Case
-from unswap.attacks.greedy import climb, rank, usable
-from unswap.attacks.limits import Limits
-from unswap.attacks.sources import neighbors
 from unswap.engine import Search
 from unswap.lexicon.typos import bugs, homoglyphs, invisible
-from unswap.threat import Similarity
+from unswap.search.candidates import neighbors
+from unswap.search.greedy import climb, rank, usable
+from unswap.search.state import Case
+from unswap.threats.constraints import Limits
+from unswap.threats.threat import Similarity
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,14 +6,14 @@ candidates are scored most similar first, the first win is the one that the reci
 
 from dataclasses import dataclass
 
-from unswap.attacks.case import Case
-from unswap.attacks.greedy import climb, rank, usable
-from unswap.attacks.limits import Limits
-from unswap.attacks.rules import Rules
-from unswap.attacks.sources import neighbors
 from unswap.engine import Search
 from unswap.lexicon.words import TEXTFOOLER_STOP_WORDS
-from unswap.threat import WINDOW_SIMILARITY
+from unswap.search.candidates import neighbors
+from unswap.search.greedy import climb, rank, usable
+from unswap.search.state import Case
+from unswap.threats.constraints import Limits
+from unswap.threats.rules import Rules
+from unswap.threats.threat import WINDOW_SIMILARITY
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unswap.attacks.case import Case
-from unswap.attacks.limits import NO_LIMITS, Limits
-from unswap.attacks.rules import Rules
-from unswap.attacks.slopes import promising
 from unswap.attacks.textfooler import TextFooler
 from unswap.engine import Request, Search
+from unswap.search.gradient import promising
+from unswap.search.state import Case
+from unswap.threats.constraints import NO_LIMITS, Limits
+from unswap.threats.rules import Rules
 
 
 @dataclass(frozen=True, kw_only=True)

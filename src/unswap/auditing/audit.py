@@ -11,13 +11,12 @@ from typing import Any, cast
 
 from unswap import cluster
 from unswap.attacks import BAE, BertAttack
-from unswap.attacks.attack import Attack
 from unswap.auditing import sample as sampling
+from unswap.auditing.distributed import start_worker
 from unswap.auditing.job import Job
 from unswap.auditing.run import Progress, Run
 from unswap.auditing.sample import Sample
 from unswap.auditing.setup import Sources, arena_for
-from unswap.auditing.spread import start_worker
 from unswap.auditing.suite import Suite, plan, without_defense
 from unswap.auditing.victim import Prediction, Victim
 from unswap.classifier import Classifier
@@ -41,8 +40,9 @@ from unswap.records.summary import Notes
 from unswap.repairs import open_repair
 from unswap.repairs.defended import Defended
 from unswap.repairs.repair import Repair
+from unswap.search.attack import Attack
 from unswap.text import WORD
-from unswap.threat import THREATS, Threat
+from unswap.threats.threat import THREATS, Threat
 
 SAMPLE = 200
 

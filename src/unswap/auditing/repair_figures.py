@@ -5,7 +5,6 @@ from random import Random
 from statistics import fmean
 from typing import NamedTuple
 
-from unswap.attacks.arena import Arena
 from unswap.auditing.victim import Victim
 from unswap.engine import ServiceError
 from unswap.errors import RunError
@@ -16,6 +15,7 @@ from unswap.records.figures import interval, worst_cases
 from unswap.records.summary import RepairedText, RepairFigures, RepairShare
 from unswap.repairs.defended import Defended
 from unswap.retries import PassingError
+from unswap.search.context import Arena
 from unswap.text import Input, Text, last_field, match_case
 
 BLOCK = 256

@@ -6,12 +6,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from unswap.attacks.arena import Arena
+from unswap.auditing.distributed import Task, spread
 from unswap.auditing.reuse import answers_alike, without_errors
+from unswap.auditing.runner import Failure, Trial, with_rechecks
 from unswap.auditing.sample import Item
-from unswap.auditing.spread import Task, spread
 from unswap.auditing.suite import Suite
-from unswap.auditing.trial import Failure, Trial, with_rechecks
 from unswap.auditing.victim import Prediction, Victim
 from unswap.cluster import Pool
 from unswap.errors import RunError
@@ -19,6 +18,7 @@ from unswap.outcome import Outcome
 from unswap.records import run_folder
 from unswap.records.figures import worst_cases
 from unswap.records.settings import RunSettings
+from unswap.search.context import Arena
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much of it is finished, and out of how much
 

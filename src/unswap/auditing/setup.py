@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from unswap.attacks.arena import Arena
 from unswap.auditing.victim import Victim
 from unswap.classifier import Classifier
 from unswap.errors import InputError
@@ -14,6 +13,7 @@ from unswap.models.load import load
 from unswap.records.settings import RunSettings
 from unswap.repairs.defended import Defended
 from unswap.repairs.repair import Repair
+from unswap.search.context import Arena
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from unswap.attacks import ATTACKS
-from unswap.attacks.attack import Attack
 from unswap.errors import InputError, choose
 from unswap.outcome import AGAINST_DEFENSES
+from unswap.search.attack import Attack
 
 # Changing the list, or what one of its attacks does, needs a new name: figures compare only within one.
 DEFAULT_SUITE = "standard-1"

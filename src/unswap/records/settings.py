@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from unswap.classifier import Description
 from unswap.outcome import AGAINST_DEFENSES
-from unswap.threat import Similarity, Threat
+from unswap.threats.threat import Similarity, Threat
 from unswap.version import __version__
 
 FORMAT = 2  # of the run folder

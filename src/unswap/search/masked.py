@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from unswap.attacks.case import Case
 from unswap.engine import Request, Search
 from unswap.models.masked_lm import Guess, Question
+from unswap.search.state import Case
 from unswap.text import Text
 
 

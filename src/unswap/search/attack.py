@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
-from unswap.attacks.case import Case
-from unswap.attacks.limits import Limits
 from unswap.engine import Search
+from unswap.search.state import Case
+from unswap.threats.constraints import Limits
 
 
 class Attack(Protocol):

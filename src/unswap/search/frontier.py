@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from unswap.attacks.case import Case
-from unswap.attacks.slopes import Swap, promising
 from unswap.engine import Search
+from unswap.search.gradient import Swap, promising
+from unswap.search.state import Case
 from unswap.text import Text
 
 LEAP = 4  # the most swaps to add at once on one kind of evidence

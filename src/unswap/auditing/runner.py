@@ -7,10 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from unswap import engine
-from unswap.attacks.arena import Arena
-from unswap.attacks.attack import Attack
-from unswap.attacks.case import Case, SearchOver
-from unswap.attacks.subject import Subject
 from unswap.auditing.coverage import is_covered
 from unswap.auditing.sample import Item
 from unswap.auditing.suite import Suite
@@ -20,6 +16,10 @@ from unswap.engine import Search, ServiceError
 from unswap.goal import goal_for, lead
 from unswap.outcome import AGAINST_DEFENSES, RAISED, Outcome, StoredAnswer
 from unswap.retries import PassingError
+from unswap.search.attack import Attack
+from unswap.search.attacked_text import Subject
+from unswap.search.context import Arena
+from unswap.search.state import Case, SearchOver
 from unswap.text import Text, fields
 
 BLOCK = 512  # examples whose scores are remembered from one attack to the next

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from unswap.attacks.arena import Arena
-from unswap.attacks.limits import Limits
-from unswap.attacks.rules import Rules
-from unswap.attacks.subject import Subject
 from unswap.engine import Request, Search
+from unswap.search.attacked_text import Subject
+from unswap.search.context import Arena
 from unswap.text import Text
+from unswap.threats.constraints import Limits
+from unswap.threats.rules import Rules
 
 # Batching moves fp32 logits by about 1e-6, so a narrower win might not hold for the text on its own.
 WINNING_MARGIN = 1e-5

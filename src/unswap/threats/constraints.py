@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from unswap.lexicon.words import NLTK_STOP_WORDS
-from unswap.threat import Similarity
+from unswap.threats.threat import Similarity
 
 
 @dataclass(frozen=True, kw_only=True)

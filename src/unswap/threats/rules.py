@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from unswap.attacks import natural
-from unswap.attacks.arena import Arena
-from unswap.attacks.limits import Limits
-from unswap.attacks.subject import Subject
 from unswap.engine import Search, remembered
 from unswap.lexicon.wordnet import wordnet
 from unswap.lexicon.words import plain
+from unswap.search.attacked_text import Subject
+from unswap.search.context import Arena
 from unswap.text import Text
-from unswap.threat import Similarity, word_cap
+from unswap.threats import natural
+from unswap.threats.constraints import Limits
+from unswap.threats.threat import Similarity, word_cap
 
 WHOLE = 400  # words: about all that a sentence encoder reads of a whole text
 

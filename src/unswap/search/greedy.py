@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from unswap.attacks.case import Case
-from unswap.attacks.rules import Rules
 from unswap.engine import Search
+from unswap.search.state import Case
 from unswap.text import Text
+from unswap.threats.rules import Rules
 
 # Replacements for a position: fixed in advance, or asked for with the text as it then stands.
 Source = Mapping[int, Sequence[str]] | Callable[[Text, int], Search[Sequence[str]]]

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from unswap.attacks.case import Case
 from unswap.engine import Request, Search
 from unswap.lexicon.wordnet import wordnet
+from unswap.search.state import Case
 from unswap.text import match_case
 
 

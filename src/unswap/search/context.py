@@ -9,7 +9,7 @@ from unswap.classifier import Classifier
 from unswap.lexicon.lexicon import Lexicon
 from unswap.models.masked_lm import DEFAULT_MASKED_LM, MaskedLM, masked_lm
 from unswap.models.similarity import DEFAULT_ENCODER, sentence_encoder
-from unswap.threat import Threat
+from unswap.threats.threat import Threat
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unswap.attacks.case import Case
 from unswap.classifier import GradientQuery
 from unswap.engine import Request, Search
+from unswap.search.state import Case
 from unswap.text import Text
 
 Swap = tuple[int, str]

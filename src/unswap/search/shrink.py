@@ -3,8 +3,8 @@
 from collections import deque
 from contextlib import suppress
 
-from unswap.attacks.case import Case, SearchOver
 from unswap.engine import Search
+from unswap.search.state import Case, SearchOver
 
 
 def shrinking(case: Case, search: Search[None]) -> Search[None]:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from unswap.auditing.runner import BLOCK, Failure, Trial
 from unswap.auditing.sample import Item
 from unswap.auditing.setup import Sources, arena_for
 from unswap.auditing.suite import Suite
-from unswap.auditing.trial import BLOCK, Failure, Trial
 from unswap.auditing.victim import Prediction, Victim
 from unswap.cluster import Pool, Work
 from unswap.errors import InputError
