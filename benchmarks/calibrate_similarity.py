@@ -6,6 +6,7 @@ from common import arguments, rows, share
 from unswap.attacks import ATTACKS
 from unswap.models.similarity import sentence_encoder
 from unswap.text import Text
+from unswap.threats.constraints import Similarity
 
 
 def cosines(attacks, floor):
@@ -25,7 +26,7 @@ def cosines(attacks, floor):
 
 args = arguments(__doc__, n=300)
 for name, files in ("textfooler", ["sst2", "yelp", "imdb"]), ("textbugger", ["yelp"]):
-    floor = ATTACKS[name].limits.similarity
+    floor = next(own for own in ATTACKS[name].constraints if isinstance(own, Similarity))
     attacks = [row for file in files for row in rows(args.data / f"attacked/{file}.{name}.jsonl.gz")[: args.n]]
     tuning, held_out = cosines(attacks[::2], floor), cosines(attacks[1::2], floor)
     print(f"{name}: 5th percentile {np.quantile(tuning, 0.05):.3f} on {len(tuning)} edits;", end=" ")

@@ -17,8 +17,10 @@ class Disguised:
     """The same model with its logits changed. Scores are cached before the disguise, only to save time."""
 
     def __init__(self, disguise):
-        self.inner, self.labels, self.unknown, self.reach = model, model.labels, model.unknown, model.reach
-        self.describe, self.disguise = model.describe, disguise
+        self.disguise = disguise
+
+    def __getattr__(self, name):
+        return getattr(model, name)
 
     def logits(self, texts, known={}):  # noqa: B006
         missing = [text for text in dict.fromkeys(texts) if text not in known]

@@ -12,7 +12,7 @@ import numpy as np
 from common import TEST_FILES, arguments, kept, repair_named, rows, share
 
 import unswap
-from unswap.classifier import probabilities
+from unswap.decision import probabilities
 from unswap.models.similarity import sentence_encoder
 from unswap.text import WORD
 

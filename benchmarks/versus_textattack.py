@@ -13,6 +13,7 @@ from common import DISTILBERT, arguments, rows
 
 import unswap
 from unswap.attacks import ATTACKS
+from unswap.threats.constraints import Similarity
 
 args = arguments(
     __doc__,
@@ -27,7 +28,7 @@ texts, model, lexicon = rows(args.data / "sst2/validation.jsonl.gz"), unswap.loa
 def textattack(recipe, n, padding):
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder, "vectors.npz"), words=lexicon.words, vectors=lexicon.vectors)
-        floor = ATTACKS[recipe].limits.similarity
+        floor = next((c for c in ATTACKS[recipe].constraints if isinstance(c, Similarity) and not c.only_wins), None)
         job = {"recipe": recipe, "model": args.model, "rows": texts[:n], "padding": padding}
         Path(folder, "job.json").write_text(json.dumps(job | {"floor": floor and floor.threshold}))
         subprocess.run([args.peer, Path(__file__).with_name("textattack_driver.py"), folder], check=True)

@@ -1,19 +1,26 @@
 import itertools
+import re
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 import pytest
 from conftest import REVIEWS, SMALL_HELPERS, TINY, keywords
+from rapidfuzz.distance import OSA
 from transformers import pipeline
 
 import unswap
 from unswap.attacks import ATTACKS
 from unswap.attacks.bert_attack import likeliest_combinations
+from unswap.lexicon.english import ENGLISH
 from unswap.lexicon.lexicon import WordTable
 from unswap.models.masked_lm import Guess
-from unswap.text import Text
-from unswap.threats.natural import fixed_positions, keeps_meaning, name_positions
-from unswap.threats.threat import THREATS, Similarity, word_cap
+from unswap.models.similarity import sentence_encoder
+from unswap.search.attack import Needs
+from unswap.text import Edit, Text
+from unswap.threats.constraints import Similarity
+from unswap.threats.natural import Natural, name_positions
+from unswap.threats.threat import THREATS
 
 DIRECT = [name for name in ATTACKS if name not in ("transfer", "decoy")]
 
@@ -22,16 +29,42 @@ def audit(model, rows, attack, threat="stock", **options):
     return unswap.audit(model, rows, attacks=[attack], threat=threat, **SMALL_HELPERS | options)
 
 
-@pytest.mark.parametrize("threat", ["stock", "constrained"])
+def keeps_meaning(old, new, lexicon):
+    return Natural().edit_test(Text.parse(old), ENGLISH, lexicon)(Edit(0, old, new))
+
+
+def window_cosines(win):
+    """Around each edit, before and after it, worked out from the strings alone."""
+    words = win.text.split()
+    for edit in win.edits:
+        at = len(win.text[: edit.start].split())
+        low = min(max(at - 7, 0), len(words) - 15)
+        before = " ".join(words[low : low + 15])
+        words[at] = edit.new
+        first, second = sentence_encoder(TINY, "fp32").embed([before, " ".join(words[low : low + 15])])
+        yield first @ second
+
+
+@pytest.mark.parametrize("threat", THREATS)
 @pytest.mark.parametrize("attack", DIRECT)
 def test_wins_are_real_and_within_the_threat(victim, attack, threat):
-    result, plain = audit(victim, REVIEWS[::3], attack, threat), pipeline("text-classification", victim)
-    assert result.wins
+    # 15 words or more, so that the similarity floor applies.
+    ending = " as I told my 2 friends after we had left the hall and never since"
+    rows = [(" ".join(re.findall(r"\w+", text)) + ending, label) for text, label in REVIEWS[1::3]]
+    result = audit(victim, rows, attack, threat, precision="fp32")
+    plain = pipeline("text-classification", victim)
+    # The two-layer masked LM proposes no close synonyms.
+    assert result.wins or (threat == "natural" and Needs.MASKED_LM in ATTACKS[attack].needs)
     for win in result.wins:
         assert plain(win.adversarial_text)[0]["label"] == win.adversarial_label != win.label
-        assert Text.parse(win.text).with_edits(win.edits).string == win.adversarial_text
-        assert 0 < len(win.edits) <= word_cap(win.words, THREATS[threat].max_changed)
-        assert threat == "stock" or win.queries <= 50 * win.words
+        assert Text.parse(win.text).with_edits(win.edits).string == win.adversarial_text != win.text
+        if threat != "stock":
+            assert len(win.edits) <= ceil(win.words / 5) and win.queries <= 50 * win.words
+            assert min(window_cosines(win)) > 0.81 - 1e-4
+        for edit in win.edits if threat == "natural" else ():
+            is_typo = OSA.distance(edit.old.lower(), edit.new.lower()) == 1
+            assert is_typo or unswap.load_lexicon().cosines(edit.old, [edit.new])[0] >= 0.8
+            assert edit.old not in ("2", "never")
 
 
 @pytest.mark.parametrize("attack", ["textbugger", "guided", "label-only"])
@@ -70,11 +103,12 @@ def test_pairs_keep_their_first_field(victim):
 def test_words_past_the_truncation_point_are_not_attacked(victim):
     model = unswap.load(victim)
     model.runner.limit = 8
-    fast, lengths = model.fast_logits, []
-    model.fast_logits = lambda texts: lengths.extend(map(len, texts)) or fast(texts)
+    fast, seen = model.fast_logits, []
+    model.fast_logits = lambda texts: seen.extend(texts) or fast(texts)
     (outcome,) = audit(model, ["The movie was great. " + "More words follow. " * 3000], "deepwordbug").outcomes
-    assert 0 < max(lengths) < 2000
-    assert outcome.queries <= 1 + 5 * 3 and all(edit.start < 26 for edit in outcome.edits)
+    assert max(map(len, seen)) < 2000
+    assert 1 < outcome.queries <= 1 + 5 * 3
+    assert len({text.partition(" words follow")[2] for text in seen}) == 1 < len(set(seen))
 
 
 @pytest.mark.parametrize("attack", ["textfooler", "label-only", "guided"])
@@ -84,12 +118,11 @@ def test_the_similarity_floor_binds(attack):
     assert audit(keywords, rows, attack, "constrained").wins and not audit(keywords, rows, attack, strict).wins
 
 
-def test_guided_undoes_edits_that_it_does_not_need(victim):
-    model = unswap.load(victim)
-    for attack in "guided", "label-only":
-        for win in audit(model, REVIEWS[12:], attack).wins:
-            last = Text.parse(win.text).with_edits(win.edits[:-1]).string
-            assert model.labels[model.logits([last]).argmax()] == win.label
+@pytest.mark.parametrize("attack", ["guided", "label-only"])
+def test_a_win_has_no_edit_that_it_does_not_need(attack):
+    rows = [("A great movie with a clever plot, a long second half and some loud music.", "positive")]
+    (win,) = audit(keywords, rows, attack, seed=1).wins
+    assert sorted(edit.old for edit in win.edits) == ["clever", "great"]
 
 
 def test_protected_words_stay():
@@ -101,11 +134,11 @@ def test_natural_fixes_negations_numbers_addresses_and_names():
     text = Text.parse(
         "Sadly I never paid the 20 or thirty to Jack Stone at www.cheap-pills.com/offer in london. FREE gifts"
     )
-    fixed = {text.original(at) for at in fixed_positions(text)}
-    names = {text.original(at) for at in name_positions(text, unswap.load_lexicon())}
+    fixed = {text.original(at) for at in Natural().frozen_words(text, ENGLISH)}
+    names = {text.original(at) for at in name_positions(text, ENGLISH, unswap.load_lexicon())}
     assert fixed == {"never", "20", "thirty", "www", "cheap-pills", "com", "offer"}
     assert names - fixed == {"Jack", "Stone", "london"}
-    assert not name_positions(Text.parse("Oil Prices Rise on Weak Demand"), unswap.load_lexicon())
+    assert not name_positions(Text.parse("Oil Prices Rise on Weak Demand"), ENGLISH, unswap.load_lexicon())
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from conftest import REVIEWS, TINY, by_spelling, keywords
 
 import unswap
 from unswap.attacks import DeepWordBug
-from unswap.threats.constraints import Limits
+from unswap.threats.constraints import MaxDistance
 
 TEXTS = [text for text, _ in REVIEWS]
 
@@ -88,7 +88,7 @@ def test_a_cut_run_is_no_baseline(keep, tmp_path):
     ("change", "name"),
     [
         ({"masked_lm": TINY}, "masked_lm"),
-        ({"attacks": [DeepWordBug(limits=Limits(max_distance=1))]}, "attacks"),
+        ({"attacks": [DeepWordBug(constraints=(MaxDistance(1),))]}, "attacks"),
         ({"label_map": {"negative": "positive", "positive": "negative"}}, "label_meanings"),
         ({"seed": 1}, "seed"),
     ],

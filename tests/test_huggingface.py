@@ -196,7 +196,7 @@ def test_half_an_emoji_is_read_as_a_question_mark(victim):
     np.testing.assert_array_equal(
         model.logits([cut, (cut, cut)]), model.logits([cut[:-1] + "?", (cut[:-1] + "?",) * 2])
     )
-    assert model.reach(cut) == (0, len(cut))
+    assert model.visible_span(cut) == (0, len(cut))
     assert not model.truncates(cut)
 
 
@@ -237,7 +237,7 @@ def test_left_truncation_is_attacked_at_the_end(victim, tokenizer, monkeypatch):
     model = HuggingFaceClassifier(network, tokenizer, precision="fp32", max_length=7)
     start = "It was awful. " * 150
     text = start + "The movie was great."
-    assert model.reach(text) == (len(start), len(text))
+    assert model.visible_span(text) == (len(start), len(text))
     (win,) = unswap.audit(model, [(text, "positive")], attacks=["guided"], threat="stock", **SMALL_HELPERS).wins
     assert all(edit.start >= len(start) for edit in win.edits)
 

@@ -1,10 +1,12 @@
+from itertools import combinations
+
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from unswap import InputError
 from unswap.text import MAX_CHARACTERS, Text, match_case
-from unswap.threats.threat import word_cap
+from unswap.threats.constraints import MaxChanged
 
 
 @pytest.mark.parametrize(
@@ -52,9 +54,21 @@ def test_windows_slide_inward():
 
 def test_case_and_caps():
     assert [match_case("film", like) for like in ("movie", "Movie", "MOVIE", "A")] == ["film", "Film", "FILM", "Film"]
-    assert [word_cap(15, 0.2), word_cap(16, 0.2), word_cap(16, None), word_cap(10, 0.4, 0.1)] == [3, 4, 16, 1]
+    assert [MaxChanged(0.2).most_edits(Text.parse("a " * words)) for words in (15, 16, 1)] == [3, 4, 1]
 
 
 def test_overlong_text_is_refused():
     with pytest.raises(InputError, match="the limit is 200,000"):
         Text.parse("a" * (MAX_CHARACTERS + 1))
+
+
+@given(st.lists(st.tuples(st.integers(0, 13), st.integers(0, 4), st.text("xy ", min_size=1, max_size=3))))
+def test_edits_of_any_span_never_overlap(spans):
+    text = Text.parse("one two three")
+    for start, length, new in spans:
+        text = text.edit(start, start + length, new)
+    assert not any(a.overlaps(b) for a, b in combinations(text.edits, 2))
+    expected = text.source
+    for edit in sorted(text.edits, key=lambda edit: (-edit.start, -edit.end)):
+        expected = expected[: edit.start] + edit.new + expected[edit.end :]
+    assert text.string == expected

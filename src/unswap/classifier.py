@@ -62,7 +62,7 @@ class Classifier(Protocol):
     def gradients(self) -> Gradients | None:
         """None unless they are known to work."""
 
-    def reach(self, text: Input) -> tuple[int, int]:
+    def visible_span(self, text: Input) -> tuple[int, int]:
         """The span of characters of the last field that the model reads."""
 
     def truncates(self, text: Input) -> bool:

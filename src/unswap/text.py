@@ -1,7 +1,8 @@
 """A text as its original string, its words' spans and the edits made to them."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +11,7 @@ import regex
 from unswap.errors import InputError
 
 Input = str | tuple[str, str]  # a text, or a sentence pair whose first field is never edited
+Swap = tuple[int, str]  # a word's position, and what replaces it
 
 MAX_CHARACTERS = 200_000
 
@@ -25,59 +27,96 @@ class Edit:
     old: str
     new: str
 
+    @property
+    def end(self) -> int:
+        return self.start + len(self.old)
+
+    def overlaps(self, other: "Edit") -> bool:
+        """Two insertions at one place overlap too."""
+        is_same_span = self.start == other.start and self.old == other.old
+        return is_same_span or (self.start < other.end and other.start < self.end)
+
 
 @dataclass(frozen=True)
 class Text:
-    """Words keep their original numbers whatever replaces them, and all that lies between words stays as it was."""
+    """An edit replaces any span of the source. Most replace one word, and words keep their original positions."""
 
     source: str
-    spans: tuple[tuple[int, int], ...]
-    first: str | None = None
-    swaps: tuple[tuple[int, str], ...] = ()  # (position, new word), in the order in which they were made
+    spans: tuple[tuple[int, int], ...]  # of the source's words
+    first: str | None = None  # the first field of a pair
+    changes: tuple[Edit, ...] = ()  # in the order in which they were made; they do not overlap
 
     @classmethod
-    def parse(cls, value: Input) -> Self:
+    def parse(cls, value: Input, pattern: regex.Pattern = WORD) -> Self:
         check_text(value)
-        first, source = (None, value) if isinstance(value, str) else value
-        return cls(source, tuple(match.span() for match in WORD.finditer(source)), first)
+        source = last_field(value)
+        first = None if isinstance(value, str) else value[0]
+        return cls(source, tuple(match.span() for match in pattern.finditer(source)), first)
 
     def __len__(self) -> int:
+        """The number of words in the source."""
         return len(self.spans)
 
     @cached_property
-    def changed(self) -> dict[int, str]:
-        return dict(self.swaps)
+    def words(self) -> list[str]:
+        """Those of the source."""
+        return [self.source[start:end] for start, end in self.spans]
 
     def original(self, position: int) -> str:
-        return self.source[slice(*self.spans[position])]
+        start, end = self.spans[position]
+        return self.source[start:end]
 
     def word(self, position: int) -> str:
         """What stands there now."""
         return self.changed.get(position, self.original(position))
 
+    def position_near(self, edit: Edit) -> int:
+        """Of the first word that starts at or after `edit`, or else of the last word."""
+        return min(bisect_left(self.spans, (edit.start,)), len(self) - 1)
+
+    def position_of(self, edit: Edit) -> int | None:
+        """Of the word that `edit` replaces. None if it is any other span."""
+        position = self.position_near(edit)
+        return position if self.spans and self.spans[position] == (edit.start, edit.end) else None
+
+    @cached_property
+    def changed(self) -> dict[int, str]:
+        """The new word at each position that has been swapped, in the order of the swaps."""
+        swaps = [(self.position_of(edit), edit.new) for edit in self.changes]
+        return {position: new for position, new in swaps if position is not None}
+
     @property
-    def key(self) -> frozenset[tuple[int, str]]:
-        """Equal for two edited texts of one source that read the same."""
-        return frozenset(self.swaps)
+    def swaps(self) -> tuple[Swap, ...]:
+        return tuple(self.changed.items())
+
+    @property
+    def edits(self) -> list[Edit]:
+        return list(self.changes)
+
+    @cached_property
+    def key(self) -> frozenset[Edit]:
+        """Equal for two edited texts of one source that have the same edits."""
+        return frozenset(self.changes)
+
+    def edit(self, start: int, end: int, new: str) -> Self:
+        """Put `new` in place of that span of the source, and of any earlier edit there. An empty span inserts."""
+        edit = Edit(start, self.source[start:end], new)
+        kept = [earlier for earlier in self.changes if not earlier.overlaps(edit)]
+        return self.with_edits(kept if new == edit.old else [*kept, edit])
 
     def swap(self, position: int, word: str) -> Self:
-        """Put `word` at `position`, in place of any earlier swap there. The original word undoes the swap."""
-        kept = tuple(swap for swap in self.swaps if swap[0] != position)
-        return self.with_swaps(kept if word == self.original(position) else (*kept, (position, word)))
+        """Put `word` at `position`. The original word undoes a swap, and the empty string deletes the word."""
+        start, end = self.spans[position]
+        return self.edit(start, end, word)
 
     def undo(self, position: int) -> Self:
         return self.swap(position, self.original(position))
 
     def with_edits(self, edits: Iterable[Edit]) -> Self:
-        positions = {start: position for position, (start, _) in enumerate(self.spans)}
-        return self.with_swaps((positions[edit.start], edit.new) for edit in edits)
+        return type(self)(self.source, self.spans, self.first, tuple(edits))
 
-    def with_swaps(self, swaps: Iterable[tuple[int, str]]) -> Self:
-        return replace(self, swaps=tuple(swaps))
-
-    @property
-    def edits(self) -> list[Edit]:
-        return [Edit(self.spans[position][0], self.original(position), new) for position, new in self.swaps]
+    def with_swaps(self, swaps: Iterable[Swap]) -> Self:
+        return self.with_edits(Edit(self.spans[position][0], self.original(position), new) for position, new in swaps)
 
     @property
     def string(self) -> str:
@@ -96,15 +135,19 @@ class Text:
         return string if self.first is None else (self.first, string)
 
     def current_spans(self) -> list[tuple[int, int]]:
-        """Where each word now lies in `string`."""
+        """Where each word now lies in `string`. This holds for words that are whole or swapped."""
+        waiting = self._in_order()[::-1]
         spans = []
         shift = 0
         for position, (start, end) in enumerate(self.spans):
+            while waiting and waiting[-1].end <= start:
+                edit = waiting.pop()
+                shift += len(edit.new) - len(edit.old) - self._takes_space(edit)
             word = self.word(position)
-            if not word and self.source[start - 1 : start] == " ":  # a deleted word takes the space before it along
-                shift -= 1
-            spans.append((start + shift, start + shift + len(word)))
-            shift += len(word) - (end - start)
+            moved = start + shift
+            if not word:
+                moved -= self._takes_space(Edit(start, self.source[start:end], ""))
+            spans.append((moved, moved + len(word)))
         return spans
 
     def window(self, position: int, size: int | None) -> str:
@@ -113,15 +156,28 @@ class Text:
         low = min(max(position - size // 2, 0), len(self) - size)
         return self._render(self.spans[low][0], self.spans[low + size - 1][1])
 
+    def _in_order(self) -> list[Edit]:
+        return sorted(self.changes, key=lambda edit: (edit.start, edit.end))
+
+    def _takes_space(self, edit: Edit) -> bool:
+        """A deleted word takes the space before it along."""
+        return not edit.new and self.source[edit.start - 1 : edit.start] == " " and self.position_of(edit) is not None
+
     def _render(self, start: int, end: int) -> str:
         parts = []
-        for position, new in sorted(self.swaps):
-            low, high = self.spans[position]
-            if start <= low and high <= end:
-                # A deleted word takes the space before it along.
-                parts += [self.source[start:low] if new else self.source[start:low].removesuffix(" "), new]
-                start = high
-        return "".join([*parts, self.source[start:end]])
+        for edit in self._in_order():
+            if start <= edit.start and edit.end <= end:
+                before = self.source[start : edit.start]
+                parts.append(before.removesuffix(" ") if self._takes_space(edit) else before)
+                parts.append(edit.new)
+                start = edit.end
+        parts.append(self.source[start:end])
+        return "".join(parts)
+
+
+def plain(word: str) -> str:
+    """The form in which words are looked up."""
+    return word.lower().replace("\u2019", "'")
 
 
 def last_field(value: Input) -> str:

@@ -1,6 +1,5 @@
 """Feature drift (MAWP paper, section 5.7): how far each layer's features move on a text pushed near the boundary."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,11 +17,13 @@ from unswap.decision import decide
 from unswap.engine import Request, Search
 from unswap.errors import InputError
 from unswap.goal import Misclassify
+from unswap.lexicon.languages import open_language
 from unswap.lexicon.read import load_lexicon
-from unswap.search.attacked_text import Subject
-from unswap.search.context import Arena
-from unswap.search.state import Case, SearchOver
-from unswap.text import Input, Text
+from unswap.search.attack import run_attack
+from unswap.search.attacked_text import AttackedText
+from unswap.search.context import AttackContext
+from unswap.search.state import SearchState
+from unswap.text import Input
 from unswap.threats.threat import THREATS
 
 
@@ -56,40 +57,69 @@ def feature_drift(
     device: str | None = None,
     **layout: Any,
 ) -> Drift:
-    """Examples come from constrained TextFooler against `reference`, or against each model if there is none."""
+    """Measure how far each layer's features move when constrained TextFooler pushes a text near the boundary.
+
+    Args:
+        models: One Hugging Face classifier, a list of them, or a mapping from the names to show to them.
+        data: Labelled texts, as for `unswap.audit`.
+        reference: A model to make the examples against. By default each model gets its own.
+        n: The size of the sample.
+        max_changed: The share of a text's words that may change.
+        seed: Seeds the sample.
+        label_map: The models' label for each of the file's.
+        device: Such as "cpu" or "cuda:1".
+        **layout: How to read `data`: the fields of `Layout`.
+
+    Example:
+        unswap.feature_drift(["plain/", "hardened/"], "dev.csv").plot("drift.png")
+    """
     examples = labelled(data, n, seed, label_map, layout)
-    threat = replace(THREATS["constrained"], max_changed=max_changed)
-    arena = partial(Arena, threat=threat, lexicon=load_lexicon(), seed=seed, device=device)
-    name, shared = None, None
+    language = open_language()
+    context_for = partial(
+        AttackContext,
+        threat=replace(THREATS["constrained"], max_changed=max_changed),
+        language=language,
+        lexicon=load_lexicon(None, language),
+        seed=seed,
+        device=device,
+    )
+    reference_name = None
+    shared_pairs = None
     if reference is not None:
-        ((name, model),) = named_models(reference, device).items()
-        shared = near_boundary(arena(classifier=model), examples)
-    distances, counts = {}, {}
-    for own_name, model in named_models(models, device).items():
-        pairs = shared or near_boundary(arena(classifier=model), examples)
-        clean, moved = (layer_features(model, list(side)) for side in zip(*pairs))
-        distances[own_name] = [float(((a - b).norm(dim=1) / a.norm(dim=1)).mean()) for a, b in zip(clean, moved)]
-        counts[own_name] = len(pairs)
-    return Drift(distances, counts, name)
+        ((reference_name, model),) = named_models(reference, device).items()
+        shared_pairs = near_boundary(context_for(classifier=model), examples)
+    distances = {}
+    counts = {}
+    for name, model in named_models(models, device).items():
+        pairs = shared_pairs or near_boundary(context_for(classifier=model), examples)
+        clean = layer_features(model, [text for text, _ in pairs])
+        moved = layer_features(model, [near for _, near in pairs])
+        distances[name] = [float(((a - b).norm(dim=1) / a.norm(dim=1)).mean()) for a, b in zip(clean, moved)]
+        counts[name] = len(pairs)
+    return Drift(distances, counts, reference_name)
 
 
-def near_boundary(arena: Arena, examples: Examples) -> list[tuple[Input, Input]]:
+def near_boundary(context: AttackContext, examples: Examples) -> list[tuple[Input, Input]]:
     """Each text that the model gets right, with the candidate that came closest to a flip without flipping."""
-    model, attack, texts = arena.classifier, TextFooler(), [example.text for example in examples.drawn]
+    model = context.classifier
+    attack = TextFooler()
 
-    def search(text: Input, label: int, logits: np.ndarray) -> Search[tuple[Input, Input] | None]:
+    def search(text: Input, label: int, clean: np.ndarray) -> Search[tuple[Input, Input] | None]:
         goal = Misclassify(label, model.decision)
-        subject = Subject(Text.parse(text), goal, model.reach(text), float(goal.margin(logits)))
-        case = Case(arena, subject, attack.name, attack.limits)
-        with suppress(SearchOver):
-            yield from attack.search(case)
-        for _, _, near in case.closest:
-            if case.margins((yield Request(model.logits, [near.input])))[0] < 0:
+        state = SearchState(context, AttackedText.of(text, goal, clean, context), attack.name, attack.constraints)
+        yield from run_attack(attack, state)
+        for near in state.nearest_misses:
+            (logits,) = yield Request(model.logits, [near.input])
+            if goal.margin(logits) < 0:
                 return text, near.input
         return None
 
-    clean = zip(texts, examples.indices(model.labels), model.logits(texts))
-    searches = (search(text, label, z) for text, label, z in clean if decide(model.decision, z) == label)
+    texts = [example.text for example in examples.drawn]
+    searches = [
+        search(text, label, clean)
+        for text, label, clean in zip(texts, examples.indices(model.labels), model.logits(texts))
+        if decide(model.decision, clean) == label
+    ]
     pairs = sorted(filter(None, engine.run(searches)))
     if not pairs:
         raise InputError("No text was both classified correctly and editable. Check the labels, or raise -n.")

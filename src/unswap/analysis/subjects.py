@@ -7,8 +7,8 @@ from typing import Any
 from unswap.data.examples import Examples, read_examples
 from unswap.data.layout import Layout
 from unswap.errors import InputError
+from unswap.loading import load
 from unswap.models.huggingface import HuggingFaceClassifier
-from unswap.models.load import load
 
 
 def named_models(models: Any, device: str | None) -> dict[str, HuggingFaceClassifier]:

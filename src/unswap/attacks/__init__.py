@@ -12,6 +12,17 @@ from unswap.attacks.textfooler import TextFooler
 from unswap.attacks.transfer import Transfer
 from unswap.search.attack import Attack
 
-_ALL: list[Attack] = [TextFooler(), PWWS(), BertAttack(), TextBugger(), DeepWordBug(), BAE()]
-_ALL += [Guided(), Guided(name="guided-quick", sweeps=0), LabelOnly(), Transfer(), Decoy()]
+_ALL: list[Attack] = [
+    TextFooler(),
+    PWWS(),
+    BertAttack(),
+    TextBugger(),
+    DeepWordBug(),
+    BAE(),
+    Guided(),
+    Guided(name="guided-quick", sweeps=0),
+    LabelOnly(),
+    Transfer(),
+    Decoy(),
+]
 ATTACKS = {attack.name: attack for attack in _ALL}

@@ -8,28 +8,34 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from unswap.engine import Search
-from unswap.search.greedy import climb, rank
-from unswap.search.masked import guess
-from unswap.search.state import Case
+from unswap.search.attack import Attack, Needs
+from unswap.search.greedy import rank_by_deleting, swap_greedily
+from unswap.search.proposals import guess
+from unswap.search.state import SearchState
 from unswap.text import Text, match_case
-from unswap.threats.constraints import Limits
-from unswap.threats.threat import WINDOW_SIMILARITY
+from unswap.threats.constraint import Constraint
+from unswap.threats.constraints import WINDOW_SIMILARITY, KeepStopWords, SameClass
 
-_LIMITS = Limits(same_class=True, similarity=replace(WINDOW_SIMILARITY, against_original=True))
+_FLOOR = replace(WINDOW_SIMILARITY, against_original=True)
 
 
 @dataclass(frozen=True, kw_only=True)
-class BAE:
+class BAE(Attack):
     """Rank words by deleting them, then mask each and try what the language model fills in."""
 
+    needs = Needs.MASKED_LM
+
     name: str = "bae"
-    limits: Limits = _LIMITS
+    constraints: tuple[Constraint, ...] = (KeepStopWords(), SameClass(), _FLOOR)
     candidates: int = 50
 
-    def search(self, case: Case) -> Search[None]:
-        yield from climb(case, (yield from rank(case, case.rules.positions, "")), partial(self._fills, case))
+    def search(self, state: SearchState) -> Search[None]:
+        order = yield from rank_by_deleting(state, state.rules.positions)
+        yield from swap_greedily(state, order, partial(self._fills, state))
 
-    def _fills(self, case: Case, text: Text, position: int) -> Search[list[str]]:
-        found = yield from guess(case, text, position, "word", 2 * self.candidates)
-        words = filter(None, map(case.arena.masked_lm.word, found.tokens[0].tolist() if found else []))
-        return [match_case(w, text.original(position)) for w in list(words)[: self.candidates] if not w.isdigit()]
+    def _fills(self, state: SearchState, text: Text, position: int) -> Search[list[str]]:
+        found = yield from guess(state, text, position, "word", 2 * self.candidates)
+        if found is None:
+            return []
+        words = list(filter(None, map(state.context.masked_lm.word, found.tokens[0].tolist())))
+        return [match_case(word, text.original(position)) for word in words[: self.candidates] if not word.isdigit()]

@@ -10,50 +10,56 @@ from functools import partial
 import numpy as np
 
 from unswap.engine import Search
-from unswap.lexicon.wordnet import wordnet
 from unswap.models.masked_lm import Guess
-from unswap.search.greedy import climb, rank
-from unswap.search.masked import guess
-from unswap.search.state import Case
+from unswap.search.attack import Attack, Needs
+from unswap.search.greedy import rank_by_hiding, swap_greedily
+from unswap.search.proposals import guess
+from unswap.search.state import SearchState
 from unswap.text import Text, match_case
-from unswap.threats.constraints import Limits
-from unswap.threats.threat import Similarity
+from unswap.threats.constraint import Constraint
+from unswap.threats.constraints import KeepStopWords, MaxChanged, Similarity
 
 BEAM = 256
 
+_FLOOR = Similarity(threshold=0.2, window=None, against_original=True, only_wins=True)
+
 
 @dataclass(frozen=True, kw_only=True)
-class BertAttack:
+class BertAttack(Attack):
     """Rank words by hiding them, then try what the language model sees in each word's place, unmasked."""
 
+    needs = Needs.MASKED_LM
+
     name: str = "bert-attack"
-    limits: Limits = Limits(
-        max_changed=0.4, final_similarity=Similarity(threshold=0.2, window=None, against_original=True)
-    )
+    constraints: tuple[Constraint, ...] = (KeepStopWords(), MaxChanged(0.4), _FLOOR)
     candidates: int = 8
 
-    def search(self, case: Case) -> Search[None]:
-        order = yield from rank(case, case.rules.positions, case.arena.classifier.unknown)
-        yield from climb(case, order, partial(self._substitutes, case))
+    def search(self, state: SearchState) -> Search[None]:
+        order = yield from rank_by_hiding(state, state.rules.positions)
+        yield from swap_greedily(state, order, partial(self._substitutes, state))
 
-    def _substitutes(self, case: Case, text: Text, position: int) -> Search[list[str]]:
-        model, count = case.arena.masked_lm, case.arena.threat.candidates or self.candidates
-        found = yield from guess(case, text, position, "nothing", count)
+    def _substitutes(self, state: SearchState, text: Text, position: int) -> Search[list[str]]:
+        context = state.context
+        count = context.threat.candidates or self.candidates
+        found = yield from guess(state, text, position, "nothing", count)
         if found is None:
             return []
         if len(found.tokens) == 1:
-            words = list(filter(None, map(model.word, found.tokens[0].tolist())))
+            words = list(filter(None, map(context.masked_lm.word, found.tokens[0].tolist())))
         else:
-            joined = map(model.join, likeliest_combinations(found))
-            words = [word for word in joined if word in wordnet() or word in case.arena.lexicon]
+            joined = map(context.masked_lm.join, likeliest_combinations(found))
+            words = [word for word in joined if word in context.language.thesaurus or word in context.lexicon]
         return [match_case(word, text.original(position)) for word in words[:count]]
 
 
 def likeliest_combinations(found: Guess) -> list[list[int]]:
     """The BEAM sequences of one token for each piece that have the highest summed log-probability."""
-    sequences, totals = np.zeros((1, 0), int), np.zeros(1)
+    sequences = np.zeros((1, 0), int)
+    totals = np.zeros(1)
     for tokens, log_probs in zip(found.tokens, found.log_probs):
         sums = totals[:, None] + log_probs
-        rows, columns = np.unravel_index(np.argsort(-sums, axis=None, kind="stable")[:BEAM], sums.shape)
-        sequences, totals = np.column_stack([sequences[rows], tokens[columns]]), sums[rows, columns]
+        best = np.argsort(-sums, axis=None, kind="stable")[:BEAM]
+        rows, columns = np.unravel_index(best, sums.shape)
+        sequences = np.column_stack([sequences[rows], tokens[columns]])
+        totals = sums[rows, columns]
     return sequences.tolist()

@@ -3,31 +3,39 @@
 from dataclasses import dataclass
 
 from unswap.engine import Search
-from unswap.lexicon.words import STOP_WORDS, plain
-from unswap.search.candidates import neighbors
-from unswap.search.greedy import usable
-from unswap.search.state import Case
-from unswap.threats.constraints import NO_LIMITS, Limits
+from unswap.search.attack import Attack, Needs
+from unswap.search.proposals import neighbors
+from unswap.search.state import SearchState
+from unswap.text import Swap
+from unswap.threats.constraint import Constraint
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decoy:
+class Decoy(Attack):
     """Decoys are changed words like any others, so they count against the threat's cap."""
 
+    needs = Needs.BARE_WINS
+
     name: str = "decoy"
-    limits: Limits = NO_LIMITS  # the wins that it starts from come from every recipe
+    constraints: tuple[Constraint, ...] = ()  # the wins that it starts from come from every recipe
     decoys: int = 4
     width: int = 6
 
-    def search(self, case: Case) -> Search[None]:
-        content = [at for at in case.rules.positions if plain(case.text.original(at)) not in STOP_WORDS]
-        options = usable(case.rules, (yield from neighbors(case, content, 50, 0.5)))
-        # Long words are rare, and rare words are what a language model finds suspect.
-        odd = [(position, word) for position, words in options.items() for word in sorted(words, key=len)[-2:]]
-        for current in case.subject.hints[:2]:
+    def search(self, state: SearchState) -> Search[None]:
+        odd = yield from self._odd_swaps(state)
+        for current in state.attacked.bare_wins[:2]:
             for _ in range(self.decoys):
-                free = [swap for swap in odd if swap[0] not in current.changed]
-                candidates = yield from case.rules.apply(current, case.rng.sample(free, min(self.width, len(free))))
+                free = [(position, word) for position, word in odd if position not in current.changed]
+                swaps = state.rng.sample(free, min(self.width, len(free)))
+                candidates = yield from state.rules.apply(current, swaps)
                 if not candidates:
                     break
-                current = candidates[(yield from case.attempt(candidates)).argmax()]
+                margins = yield from state.attempt(candidates)
+                current = candidates[margins.argmax()]
+
+    def _odd_swaps(self, state: SearchState) -> Search[list[Swap]]:
+        language = state.context.language
+        content = [at for at in state.rules.positions if not language.is_stop_word(state.text.original(at))]
+        options = state.rules.usable((yield from neighbors(state, content)))
+        # Long words are rare, and rare words are what a language model finds suspect.
+        return [(position, word) for position, words in options.items() for word in sorted(words, key=len)[-2:]]

@@ -6,19 +6,23 @@ Departure: the random edits are seeded by the example, so they do not depend on 
 from dataclasses import dataclass
 
 from unswap.engine import Search
-from unswap.lexicon.typos import slips
-from unswap.search.greedy import climb, rank, usable
-from unswap.search.state import Case
-from unswap.threats.constraints import Limits
+from unswap.search.attack import Attack
+from unswap.search.greedy import rank_by_hiding, swap_greedily
+from unswap.search.state import SearchState
+from unswap.threats.constraint import Constraint
+from unswap.threats.constraints import KeepStopWords, MaxDistance
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeepWordBug:
+class DeepWordBug(Attack):
     """Rank words by hiding them, then try four random character edits in each."""
 
     name: str = "deepwordbug"
-    limits: Limits = Limits(max_distance=30)
+    constraints: tuple[Constraint, ...] = (KeepStopWords(), MaxDistance(30))
 
-    def search(self, case: Case) -> Search[None]:
-        options = usable(case.rules, {at: slips(case.text.original(at), case.rng) for at in case.rules.positions})
-        yield from climb(case, (yield from rank(case, options, case.arena.classifier.unknown)), options)
+    def search(self, state: SearchState) -> Search[None]:
+        candidates = state.context.candidates
+        typos = {at: candidates.slips(state.text.original(at), state.rng) for at in state.rules.positions}
+        options = state.rules.usable(typos)
+        order = yield from rank_by_hiding(state, options)
+        yield from swap_greedily(state, order, options)

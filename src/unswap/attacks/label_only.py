@@ -7,33 +7,36 @@ flips, then undo what is not needed.
 from dataclasses import dataclass
 
 from unswap.engine import Search
-from unswap.lexicon.typos import slips
-from unswap.search.candidates import neighbors, synonyms
-from unswap.search.greedy import usable
+from unswap.search.attack import Attack
+from unswap.search.proposals import neighbors
 from unswap.search.shrink import shrinking
-from unswap.search.state import Case
-from unswap.threats.constraints import Limits
+from unswap.search.state import SearchState
+from unswap.threats.constraint import Constraint
+from unswap.threats.constraints import KeepStopWords, MaxChanged
 
 
 @dataclass(frozen=True, kw_only=True)
-class LabelOnly:
+class LabelOnly(Attack):
     """`draws` is the number of random texts for each word that can be edited."""
 
     name: str = "label-only"
-    limits: Limits = Limits(max_changed=0.4)
+    constraints: tuple[Constraint, ...] = (KeepStopWords(), MaxChanged(0.4))
     draws: int = 4
 
-    def search(self, case: Case) -> Search[None]:
-        yield from shrinking(case, self._draw(case))
+    def search(self, state: SearchState) -> Search[None]:
+        yield from shrinking(state, self._draw(state))
 
-    def _draw(self, case: Case) -> Search[None]:
-        near = yield from neighbors(case, case.rules.positions, 50, 0.5)
+    def _draw(self, state: SearchState) -> Search[None]:
+        candidates = state.context.candidates
+        near = yield from neighbors(state, state.rules.positions)
+        proposed = {}
         for position, words in near.items():
-            words += synonyms(case.text.original(position)) + slips(case.text.original(position), case.rng)
-        options, rng = usable(case.rules, near), case.rng
-        size = min(case.rules.cap, len(options))
-        draws = (
-            tuple((position, rng.choice(options[position])) for position in sorted(rng.sample(list(options), size)))
-            for _ in range(self.draws * len(options))
-        )
-        yield from case.attempt([case.text.with_swaps(swaps) for swaps in dict.fromkeys(draws)])
+            word = state.text.original(position)
+            proposed[position] = words + candidates.synonyms(word) + candidates.slips(word, state.rng)
+        options = state.rules.usable(proposed)
+        size = min(state.rules.most_edits, len(options))
+        draws = []
+        for _ in range(self.draws * len(options)):
+            positions = sorted(state.rng.sample(list(options), size))
+            draws.append(tuple((position, state.rng.choice(options[position])) for position in positions))
+        yield from state.attempt([state.text.with_swaps(swaps) for swaps in dict.fromkeys(draws)])

@@ -9,25 +9,31 @@ from dataclasses import dataclass
 
 from unswap.engine import Search
 from unswap.lexicon.typos import bugs, homoglyphs, invisible
-from unswap.search.candidates import neighbors
-from unswap.search.greedy import climb, rank, usable
-from unswap.search.state import Case
-from unswap.threats.constraints import Limits
-from unswap.threats.threat import Similarity
+from unswap.search.attack import Attack
+from unswap.search.greedy import rank_by_deleting, swap_greedily
+from unswap.search.proposals import neighbors
+from unswap.search.state import SearchState
+from unswap.threats.constraint import Constraint
+from unswap.threats.constraints import KeepStopWords, Similarity
+
+_FLOOR = Similarity(threshold=0.73, window=None, against_original=True)
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextBugger:
+class TextBugger(Attack):
     """Rank words by deleting them, then try typos, look-alike letters and near neighbours."""
 
     name: str = "textbugger"
-    limits: Limits = Limits(similarity=Similarity(threshold=0.73, window=None, against_original=True))
+    constraints: tuple[Constraint, ...] = (KeepStopWords(), _FLOOR)
     candidates: int = 5
 
-    def search(self, case: Case) -> Search[None]:
-        near = yield from neighbors(case, case.rules.positions, case.arena.threat.candidates or self.candidates)
+    def search(self, state: SearchState) -> Search[None]:
+        count = state.context.threat.candidates or self.candidates
+        near = yield from neighbors(state, state.rules.positions, count, min_cosine=-1)
+        proposed = {}
         for position, words in near.items():
-            word = case.text.original(position)
-            words[:0] = bugs(word, case.rng) + invisible(word, case.rng) + homoglyphs(word)
-        options = usable(case.rules, near)
-        yield from climb(case, (yield from rank(case, options, "")), options)
+            word = state.text.original(position)
+            proposed[position] = bugs(word, state.rng) + invisible(word, state.rng) + homoglyphs(word) + words
+        options = state.rules.usable(proposed)
+        order = yield from rank_by_deleting(state, options)
+        yield from swap_greedily(state, order, options)

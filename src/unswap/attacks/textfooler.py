@@ -7,29 +7,29 @@ candidates are scored most similar first, the first win is the one that the reci
 from dataclasses import dataclass
 
 from unswap.engine import Search
-from unswap.lexicon.words import TEXTFOOLER_STOP_WORDS
-from unswap.search.candidates import neighbors
-from unswap.search.greedy import climb, rank, usable
-from unswap.search.state import Case
-from unswap.threats.constraints import Limits
-from unswap.threats.rules import Rules
-from unswap.threats.threat import WINDOW_SIMILARITY
+from unswap.search.attack import Attack
+from unswap.search.greedy import rank_by_deleting, swap_greedily
+from unswap.search.proposals import neighbors
+from unswap.search.rules import Rules
+from unswap.search.state import SearchState
+from unswap.threats.constraint import Constraint
+from unswap.threats.constraints import WINDOW_SIMILARITY, KeepStopWords, SameClass
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextFooler:
+class TextFooler(Attack):
     """Rank words by deleting them, then swap each for a neighbour in the lexicon."""
 
     name: str = "textfooler"
-    limits: Limits = Limits(stop_words=TEXTFOOLER_STOP_WORDS, same_class=True, similarity=WINDOW_SIMILARITY)
+    constraints: tuple[Constraint, ...] = (KeepStopWords("textfooler"), SameClass(), WINDOW_SIMILARITY)
     candidates: int = 50
     min_cosine: float = 0.5
 
-    def search(self, case: Case) -> Search[None]:
-        options = yield from self.options(case)
-        yield from climb(case, (yield from rank(case, options, "")), options)
+    def search(self, state: SearchState) -> Search[None]:
+        options = yield from self.options(state, state.rules)
+        order = yield from rank_by_deleting(state, options)
+        yield from swap_greedily(state, order, options)
 
-    def options(self, case: Case, rules: Rules | None = None) -> Search[dict[int, list[str]]]:
-        """Under `rules`, or else under the case's own."""
-        rules = rules or case.rules
-        return usable(rules, (yield from neighbors(case, rules.positions, self.candidates, self.min_cosine)))
+    def options(self, state: SearchState, rules: Rules) -> Search[dict[int, list[str]]]:
+        near = yield from neighbors(state, rules.positions, self.candidates, self.min_cosine)
+        return rules.usable(near)

@@ -10,39 +10,58 @@ import numpy as np
 
 from unswap.attacks.textfooler import TextFooler
 from unswap.engine import Request, Search
-from unswap.search.gradient import promising
-from unswap.search.state import Case
-from unswap.threats.constraints import NO_LIMITS, Limits
-from unswap.threats.rules import Rules
+from unswap.search.attack import Attack, Needs
+from unswap.search.gradient import rank_by_gradient
+from unswap.search.rules import Rules
+from unswap.search.state import SearchState
+from unswap.text import Text
+from unswap.threats.constraint import Constraint
+
+TRIES = 4  # texts put to the defended model at each step
 
 
 @dataclass(frozen=True, kw_only=True)
-class Transfer:
+class Transfer(Attack):
     """Only texts put to the defended model count as queries."""
 
+    needs = Needs.BARE_WINS
+
     name: str = "transfer"
-    limits: Limits = NO_LIMITS  # the wins that it starts from come from every recipe
+    constraints: tuple[Constraint, ...] = ()  # the wins that it starts from come from every recipe
     width: int = 16
     steps: int = 8
 
-    def search(self, case: Case) -> Search[None]:
-        yield from case.attempt(case.subject.hints)
-        bare, recipe = case.arena.classifier.bare or case.arena.classifier, TextFooler()
-        rules = Rules(case.arena, recipe.limits, case.subject)
-        options = yield from recipe.options(case, rules)
-        current = min(case.subject.hints, key=lambda hint: len(hint.swaps), default=case.text)
+    def search(self, state: SearchState) -> Search[None]:
+        bare_wins = state.attacked.bare_wins
+        yield from state.attempt(bare_wins)
+
+        recipe = TextFooler()
+        rules = Rules(state.context, state.attacked, recipe.constraints)
+        options = yield from recipe.options(state, rules)
+        current = min(bare_wins, key=lambda win: len(win.changes), default=state.text)
         for _ in range(self.steps):
-            if len(current.swaps) < rules.cap:
-                free = {position: words for position, words in options.items() if position not in current.changed}
-            else:
-                free = {position: options.get(position, []) for position in current.changed}
-            swaps = yield from promising(case, current, {position: w for position, w in free.items() if w})
+            swaps = yield from rank_by_gradient(state, current, _still_open(options, current, rules))
             candidates = yield from rules.apply(current, swaps[: self.width])
             if not candidates:
                 return
-            scores = case.margins((yield Request(bare.fast_logits, [text.input for text in (*candidates, current)])))
-            order = np.argsort(-scores[:-1], kind="stable")
-            yield from case.attempt([candidates[index] for index in order[:4] if scores[index] > 0] or [current])
-            if scores[order[0]] <= scores[-1]:
+            *margins, current_margin = yield from _bare_margins(state, [*candidates, current])
+            best_first = np.argsort(-np.array(margins), kind="stable")
+            winners = [candidates[index] for index in best_first[:TRIES] if margins[index] > 0]
+            yield from state.attempt(winners or [current])
+            if margins[best_first[0]] <= current_margin:
                 return
-            current = candidates[order[0]]
+            current = candidates[best_first[0]]
+
+
+def _still_open(options: dict[int, list[str]], text: Text, rules: Rules) -> dict[int, list[str]]:
+    """The words not yet changed or, once no more may change, those that have been."""
+    if len(text.changes) < rules.most_edits:
+        return {position: words for position, words in options.items() if position not in text.changed}
+    return {position: options[position] for position in text.changed if position in options}
+
+
+def _bare_margins(state: SearchState, texts: list[Text]) -> Search[list[float]]:
+    bare = state.context.classifier.bare
+    assert bare
+    logits = yield Request(bare.fast_logits, [text.input for text in texts])
+    return state.attacked.goal.margin(np.asarray(logits)).tolist()

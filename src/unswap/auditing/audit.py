@@ -7,29 +7,27 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from unswap import cluster
-from unswap.attacks import BAE, BertAttack
-from unswap.auditing import sample as sampling
 from unswap.auditing.distributed import start_worker
 from unswap.auditing.job import Job
 from unswap.auditing.run import Progress, Run
-from unswap.auditing.sample import Sample
-from unswap.auditing.setup import Sources, arena_for
-from unswap.auditing.suite import Suite, plan, without_defense
-from unswap.auditing.victim import Prediction, Victim
+from unswap.auditing.sample import Sample, draw, read_rows
+from unswap.auditing.setup import Sources
+from unswap.auditing.suite import Suite, plan
+from unswap.auditing.victim import Victim
 from unswap.classifier import Classifier
 from unswap.data.columns import as_text
 from unswap.data.labels import index_of
 from unswap.data.layout import Layout
 from unswap.data.table import Table, read_table
+from unswap.defenses.saved import is_saved
 from unswap.errors import InputError, choose
+from unswap.lexicon.language import Language
+from unswap.lexicon.languages import DEFAULT_LANGUAGE, open_language
 from unswap.lexicon.lexicon import Lexicon
 from unswap.lexicon.read import load_lexicon
-from unswap.lexicon.wordnet import wordnet
-from unswap.models.masked_lm import DEFAULT_MASKED_LM
-from unswap.models.similarity import DEFAULT_ENCODER
 from unswap.ray_start import LOCAL
 from unswap.records import run_folder
 from unswap.records.compare import check_comparable
@@ -38,10 +36,7 @@ from unswap.records.result import Audit
 from unswap.records.settings import Conditions, RunSettings, digest
 from unswap.records.summary import Notes
 from unswap.repairs import open_repair
-from unswap.repairs.defended import Defended
-from unswap.repairs.repair import Repair
 from unswap.search.attack import Attack
-from unswap.text import WORD
 from unswap.threats.threat import THREATS, Threat
 
 SAMPLE = 200
@@ -57,11 +52,12 @@ def audit(
     threat: str | Threat = "natural",
     max_changed: float | None = None,
     protect: Iterable[str] = (),
-    repair: str | Path | Repair | None = None,
+    repair: Any = None,
     target: Any = None,
     only_label: Any = None,
     n: int | None = SAMPLE,
     seed: int = 0,
+    language: str | Language = DEFAULT_LANGUAGE,
     lexicon: str | Path | Lexicon | None = None,
     labels: Sequence[Any] | None = None,
     label_map: Mapping[Any, Any] | None = None,
@@ -69,8 +65,8 @@ def audit(
     timeout: float | None = None,
     precision: str = "auto",
     device: str | None = None,
-    encoder: str = DEFAULT_ENCODER,
-    masked_lm: str = DEFAULT_MASKED_LM,
+    encoder: str | None = None,
+    masked_lm: str | None = None,
     out: str | Path | None = None,
     under: str | Path | None = None,
     fail_under: float | None = None,
@@ -91,11 +87,12 @@ def audit(
         threat: What an attacker may do: "natural", "constrained", "stock" or a `Threat`.
         max_changed: The share of a text's words that may change, in place of the threat's.
         protect: Words that are never edited.
-        repair: "auto", "mask-defense", a fitted folder or a repair object, to attack the model through.
+        repair: What to attack the model through: anything that `unswap.defend` takes, such as "auto".
         target: Count only flips to this label.
         only_label: Attack only texts with this label.
         n: The size of the sample, or None for every row.
         seed: Seeds the sample and every random choice.
+        language: That of the texts. It brings the lexicon and the two helper models, unless those are named.
         lexicon: The attacker's word vectors or table of replacements.
         labels: Names for the model's outputs, in order.
         label_map: The model's label for each of the file's.
@@ -122,82 +119,59 @@ def audit(
     """
     gate = Gate(fail_under, Audit.load(baseline) if isinstance(baseline, str | Path) else baseline)
     table = data if isinstance(data, Table) else read_table(data, Layout(**layout))
-    threat = _threat(threat, max_changed, protect)
+    language = open_language(language)
+    threat = _threat(threat, max_changed, protect, language)
+    words = load_lexicon(lexicon, language)
     if ray and isinstance(model, Classifier):
         raise InputError("Ray's workers load the model themselves. Give its name or folder, and a repair as `repair`.")
-    words = load_lexicon(lexicon)
-    opened = open_repair(repair, masked_lm, precision=precision, device=device) if repair else None
-    sources = Sources(model=model, repair=opened, lexicon=lexicon, device=device, timeout=timeout)
+    if repair and not is_saved(repair):
+        repair = open_repair(repair, masked_lm, precision=precision, device=device)
+    sources = Sources(model=model, defenses=repair, language=language, lexicon=lexicon, device=device, timeout=timeout)
     classifier = sources.open_model(labels=labels, precision=precision, output=output, **_clues(table))
     suite = plan(attacks, defended=bool(classifier.bare))
 
-    goal = None if target is None else index_of(target, classifier.labels, label_map)
-    classes = _attacked_classes(classifier.labels, only_label, goal, label_map)
-    every_label = len(classes) == len(classifier.labels)
-    candidates = sampling.read_candidates(table, n=n, seed=seed, label_map=label_map, every_label=every_label)
-    bare = sources.victim(classifier.bare or classifier, noise=0)
+    target_index = None if target is None else index_of(target, classifier.labels, label_map)
+    classes = _attacked_classes(classifier.labels, only_label, target_index, label_map)
+    rows = read_rows(table, n=n, seed=seed, label_map=label_map, every_label=len(classes) == len(classifier.labels))
+    classifier.describe()  # this loads what is left to load, which is not to be timed
     clock = time.perf_counter()
-    sample = sampling.draw(candidates, bare, classes, n)
-    if bare_noise := bare.noise(sample.answered()):
-        bare = sources.victim(bare.classifier, bare_noise)
-        sample = sampling.draw(candidates, bare, classes, n)
-    seconds = time.perf_counter() - clock
-    (announce or _log.info)(sample.summary())
-
+    bare, sample = _steadied(classifier.bare or classifier, timeout, lambda victim: draw(rows, victim, classes, n))
+    (announce or _log.info)(str(sample))
     conditions = Conditions(
-        data_hash=sample.examples.digest(),
+        data_hash=sample.source.digest(),
         label_meanings=sample.label_meanings,
         threat=threat,
         suite=suite.name,
         attacks={},
-        target=None if goal is None else classifier.labels[goal],
+        target=None if target_index is None else classifier.labels[target_index],
+        language=language.code,
         lexicon=words.name,
-        encoder=encoder,
-        masked_lm=masked_lm,
+        encoder=encoder or language.encoder,
+        masked_lm=masked_lm or language.masked_lm,
         seed=seed,
     )
-
-    def run_against(victim: Victim, noise: float, own_suite: Suite, clean: Mapping[int, Prediction]) -> Run:
-        settings = RunSettings(
-            model=victim.classifier.describe(),
-            labels=list(classifier.labels),
-            conditions=replace(conditions, attacks={attack.name: digest(repr(attack)) for attack in own_suite.attacks}),
-            asked_precision=precision,
-        )
-        arena = arena_for(victim, settings, words, device)
-        return Run(
-            settings=settings, arena=arena, victim=victim, noise=noise, suite=own_suite, items=sample.items, clean=clean
-        )
-
+    make_run = partial(_run, sources, conditions, precision, words)
     if classifier.bare:
-        bare_run = run_against(bare, bare_noise, without_defense(suite), sample.clean)
-        victim = sources.victim(classifier, noise=0)
-        clock = time.perf_counter()
-        clean = sample.predicted_by(victim)
-        if noise := victim.noise({item.text: clean[item.row] for item in sample.items}):
-            victim = sources.victim(classifier, noise)
-            clean = sample.predicted_by(victim)
-        seconds += time.perf_counter() - clock
-        run = run_against(victim, noise, suite, clean)
+        bare_run = make_run(suite.without_defense(), bare, sample)
+        run = make_run(suite, *_steadied(classifier, timeout, sample.as_seen_by))
     else:
         bare_run = None
-        run = run_against(bare, bare_noise, suite, sample.clean)
-    if gate.baseline:
-        check_comparable(gate.baseline.settings, run.settings)
-    _warm(run)
-
+        run = make_run(suite, bare, sample)
     job = Job(
+        classifier=classifier,
         run=run,
         bare_run=bare_run,
-        defended=cast(Defended, classifier) if classifier.bare else None,
-        others=sample.others,
         notes=_notes(sample, command),
-        seconds=seconds,
+        seconds=time.perf_counter() - clock,
         gate=gate,
         progress=progress,
         warn=announce or _log.warning,
     )
+
+    if gate.baseline:
+        check_comparable(gate.baseline.settings, run.settings)
     folder = _folder(out, under, run.settings, gate.baseline)
+    run.warm()
     with ExitStack() as stack:
         if folder:
             stack.enter_context(run_folder.claimed(folder, run.settings))
@@ -207,16 +181,47 @@ def audit(
         return job.execute(folder, pool)
 
 
-def _threat(threat: str | Threat, max_changed: float | None, protect: Iterable[str]) -> Threat:
+def _steadied(
+    classifier: Classifier, timeout: float | None, score_clean: Callable[[Victim], Sample]
+) -> tuple[Victim, Sample]:
+    """Score the clean texts. If the model then proves random, score them again with its draws averaged."""
+    victim = Victim(classifier, timeout)
+    sample = score_clean(victim)
+    if noise := victim.measure_noise(sample.answered()):
+        victim = Victim(classifier, timeout, noise)
+        sample = score_clean(victim)
+    return victim, sample
+
+
+def _run(
+    sources: Sources,
+    conditions: Conditions,
+    precision: str,
+    lexicon: Lexicon,
+    suite: Suite,
+    victim: Victim,
+    sample: Sample,
+) -> Run:
+    settings = RunSettings(
+        model=victim.classifier.describe(),
+        labels=list(victim.classifier.labels),
+        conditions=replace(conditions, attacks={attack.name: digest(repr(attack)) for attack in suite.attacks}),
+        asked_precision=precision,
+    )
+    context = sources.context(victim, settings, lexicon)
+    return Run(settings=settings, context=context, victim=victim, suite=suite, sample=sample)
+
+
+def _threat(threat: str | Threat, max_changed: float | None, protect: Iterable[str], language: Language) -> Threat:
     threat = choose("threat", threat, THREATS) if isinstance(threat, str) else threat
-    words = WORD.findall(protect if isinstance(protect, str) else " ".join(protect))
+    words = language.parse(protect if isinstance(protect, str) else " ".join(protect)).words
     cap = threat.max_changed if max_changed is None else max_changed
     return replace(threat, max_changed=cap, protected=frozenset([*threat.protected, *words]))
 
 
 def _clues(table: Table) -> dict[str, Any]:
     """What a plain function's labels can be learnt from."""
-    hints = {as_text(row.get(table.columns.label or "")).strip() for row in table.sample} - {""}
+    hints = {as_text(table.columns.label_in(row)).strip() for row in table.sample} - {""}
     return {"sample": [table.columns.input(row) for row in table.sample[:32]], "hints": sorted(hints)}
 
 
@@ -230,13 +235,13 @@ def _attacked_classes(
 
 
 def _notes(sample: Sample, command: str | None) -> Notes:
-    table = sample.examples.table
+    table = sample.source.table
     return Notes(
         data=table.name,
         columns=str(table.columns),
         labelled=bool(table.columns.label),
         label_spellings={label: spelling for spelling, label in sample.label_meanings.items()},
-        unlabelled_rows=sample.examples.unlabelled,
+        unlabelled_rows=sample.source.unlabelled,
         command=command,
     )
 
@@ -250,15 +255,3 @@ def _folder(
     if is_baseline and not settings.is_provable:
         raise InputError(f"This run would replace its own baseline, {out}. Choose another --out (out=).")
     return Path(out)
-
-
-def _warm(run: Run) -> None:
-    """Load all that the run needs, so that a missing model stops it now and loading is not timed."""
-    arena = run.arena
-    wordnet()
-    limits = [attack.limits for attack in run.suite.attacks]
-    compares = arena.threat.similarity or any(own.similarity or own.final_similarity for own in limits)
-    if compares or arena.classifier.bare:
-        arena.embed(["ready"])
-    if any(isinstance(attack, BAE | BertAttack) for attack in run.suite.attacks):
-        arena.masked_lm.runner.precision  # noqa: B018

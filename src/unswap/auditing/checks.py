@@ -1,12 +1,12 @@
 """Signs that a model looks more robust than it is."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from statistics import median
 
-from unswap.auditing.sample import Item
-from unswap.auditing.victim import Prediction, Victim
+from unswap.auditing.sample import Sample
+from unswap.auditing.victim import Victim
 from unswap.decision import decide
 from unswap.outcome import AGAINST_DEFENSES, Outcome
 from unswap.records.figures import interval, worst_cases
@@ -29,21 +29,16 @@ VARIED_TEXTS = (
 )
 
 
-def other_classes(others: Sequence[Item], clean: Mapping[int, Prediction], victim: Victim) -> OtherClasses:
-    wrong = [item.row for item in others if victim.label_of(clean[item.row]) != item.label]
+def other_classes(sample: Sample, victim: Victim) -> OtherClasses:
+    others = sample.others
+    wrong = [other.row for other in others if victim.label_of(sample.clean[other.row]) != other.label_index]
     right = len(others) - len(wrong)
     return OtherClasses(
         texts=len(others), accuracy=right / len(others), interval=interval(right, len(others)), wrong_rows=wrong
     )
 
 
-def checks(
-    outcomes: Sequence[Outcome],
-    others: Sequence[Item],
-    clean: Mapping[int, Prediction],
-    victim: Victim,
-    repair: RepairFigures | None,
-) -> list[Check]:
+def checks(outcomes: Sequence[Outcome], sample: Sample, victim: Victim, repair: RepairFigures | None) -> list[Check]:
     """Every check that applies, whether it fired, and what it found."""
     worst = worst_cases(outcomes)
     leads = [outcome.margin for outcome in worst if outcome.margin is not None]
@@ -69,7 +64,7 @@ def checks(
             f"The same text scored twice gave {'different scores' if random else 'the same scores'}.",
             "Searches averaged draws, and wins were confirmed on fresh ones. An attacker who retries will do better.",
         ),
-        _one_answer_check(worst, others, clean, victim),
+        _one_answer_check(worst, sample, victim),
         _check(
             "untested texts",
             bool(untested),
@@ -80,17 +75,16 @@ def checks(
     return found + ([transfer_check(outcomes), control_check(repair["attacked"])] if repair else [])
 
 
-def _one_answer_check(
-    worst: Sequence[Outcome], others: Sequence[Item], clean: Mapping[int, Prediction], victim: Victim
-) -> Check:
+def _one_answer_check(worst: Sequence[Outcome], sample: Sample, victim: Victim) -> Check:
     labels = victim.classifier.labels
     answers: dict[str, Counter[str]] = defaultdict(Counter)  # by true label
     for outcome in worst:
         if outcome.predicted is not None:
             answers[outcome.label][outcome.predicted] += 1
-    for item in others:
-        if (predicted := victim.label_of(clean[item.row])) is not None:
-            answers[labels[item.label]][labels[predicted]] += 1
+    for other in sample.others:
+        predicted = victim.label_of(sample.clean[other.row])
+        if predicted is not None:
+            answers[labels[other.label_index]][labels[predicted]] += 1
     overall = sum(answers.values(), Counter[str]())
     ((commonest, count),) = overall.most_common(1)
 
@@ -120,9 +114,11 @@ def _has_another_answer(victim: Victim, label: str, like: Outcome) -> bool:
 def transfer_check(outcomes: Sequence[Outcome]) -> Check:
     direct = [outcome for outcome in outcomes if outcome.attack not in AGAINST_DEFENSES]
     by_transfer = {o.row for o in outcomes if o.attack == "transfer" and o.outcome == "broken"}
-    directly, both_tried = {o.row for o in direct if o.outcome == "broken"}, by_transfer & {o.row for o in direct}
-    # A suite retries only a sample of the wins by transfer, so that sample stands for them all.
-    expected = len(directly - by_transfer) + len(by_transfer) * len(directly & both_tried) / max(len(both_tried), 1)
+    directly = {outcome.row for outcome in direct if outcome.outcome == "broken"}
+    # A suite attacks only a sample of the wins by transfer directly, so that sample stands for them all.
+    rechecked = by_transfer & {outcome.row for outcome in direct}
+    share_broken_again = len(directly & rechecked) / max(len(rechecked), 1)
+    expected = len(directly - by_transfer) + len(by_transfer) * share_broken_again
     return _check(
         "transfer beats the direct attack",
         bool(direct) and len(by_transfer) > expected,
@@ -132,7 +128,8 @@ def transfer_check(outcomes: Sequence[Outcome]) -> Check:
 
 
 def control_check(attacked: RepairShare) -> Check:
-    correct, control = attacked["correct"] or 0, attacked["control"] or 0
+    correct = attacked["correct"] or 0
+    control = attacked["control"] or 0
     return _check(
         "repair no better than random swaps",
         attacked["texts"] > 0 and correct <= control,

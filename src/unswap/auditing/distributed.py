@@ -1,14 +1,12 @@
-"""Run a trial on a pool of workers, a few examples to a task."""
+"""Run a suite on a pool of workers, a few examples to a task."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
-from unswap.auditing.runner import BLOCK, Failure, Trial
-from unswap.auditing.sample import Item
-from unswap.auditing.setup import Sources, arena_for
-from unswap.auditing.suite import Suite
-from unswap.auditing.victim import Prediction, Victim
+from unswap.auditing.runner import BLOCK, Assignment, Failure, SuiteRunner
+from unswap.auditing.setup import Sources
+from unswap.auditing.victim import Victim
 from unswap.cluster import Pool, Work
 from unswap.errors import InputError
 from unswap.lexicon.read import load_lexicon
@@ -20,54 +18,54 @@ TASKS_EACH = 12  # so that the last task is a small part of a worker's time
 FEWEST = 4  # examples in a task, to fill its batches
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Task:
-    defended: bool
+    assignment: Assignment
+    is_defended: bool
     noise: float
-    suite: Suite
-    items: Sequence[Item]
-    clean: Mapping[int, Prediction]
-    earlier: Sequence[Outcome]
-    bare: Sequence[Outcome]
 
 
 def start_worker(settings: RunSettings, sources: Sources) -> Work:
     """Open the models that `settings` describe, and return what does a task with them."""
     classifier = sources.reopen_model(settings)
-    lexicon = load_lexicon(sources.lexicon)
+    lexicon = load_lexicon(sources.lexicon, sources.language)
     if lexicon.name != settings.conditions.lexicon:
         raise InputError(f"A worker's copy of the lexicon {settings.conditions.lexicon} differs. Copy it again.")
 
     @cache
-    def victim_for(defended: bool, noise: float) -> Victim:
-        return sources.victim(classifier if defended else classifier.bare or classifier, noise)
+    def victim_for(is_defended: bool, noise: float) -> Victim:
+        bare = classifier.bare or classifier
+        return Victim(classifier if is_defended else bare, sources.timeout, noise)
 
     def work(task: Task) -> list[Outcome | Failure]:
-        victim = victim_for(task.defended, task.noise)
-        arena = arena_for(victim, settings, lexicon, sources.device)
-        return list(Trial(arena, victim, task.suite, task.earlier, task.bare).run(task.items, task.clean))
+        victim = victim_for(task.is_defended, task.noise)
+        context = sources.context(victim, settings, lexicon)
+        return list(SuiteRunner(context, victim, task.assignment).results())
 
     return work
 
 
-def spread(pool: Pool, whole: Task) -> Iterator[Outcome | Failure]:
-    """What one `Trial` would yield. A task's outcomes arrive together, so a lost worker leaves nothing half done."""
+def distribute(pool: Pool, victim: Victim, whole: Assignment) -> Iterator[Outcome | Failure]:
+    """What one `SuiteRunner` would yield. A task's outcomes come together, so a lost worker leaves none half done."""
     workers = len(pool.actors)
-    for results in pool.map(_parts(whole, workers), ordered=False):
+    tasks = (Task(part, bool(victim.classifier.bare), victim.noise) for part in _parts(whole, workers))
+    for results in pool.map(tasks, ordered=False):
         for result in results:
             yield result if isinstance(result, Failure) else replace(result, seconds=round(result.seconds / workers, 4))
 
 
-def _parts(whole: Task, workers: int) -> Iterator[Task]:
+def _parts(whole: Assignment, workers: int) -> Iterator[Assignment]:
     earlier = by_row(whole.earlier)
     bare = by_row(whole.bare)
-    size = min(max(len(whole.items) // (TASKS_EACH * workers), FEWEST), BLOCK)
-    for start in range(0, len(whole.items), size):
-        items = whole.items[start : start + size]
+    size = min(max(len(whole.examples) // (TASKS_EACH * workers), FEWEST), BLOCK)
+    for start in range(0, len(whole.examples), size):
+        examples = whole.examples[start : start + size]
+        rows = [example.row for example in examples]
         yield replace(
             whole,
-            items=items,
-            clean={item.row: whole.clean[item.row] for item in items},
-            earlier=[outcome for item in items for outcome in earlier[item.row]],
-            bare=[outcome for item in items for outcome in bare[item.row]],
+            examples=examples,
+            clean={row: whole.clean[row] for row in rows},
+            earlier=[outcome for row in rows for outcome in earlier[row]],
+            bare=[outcome for row in rows for outcome in bare[row]],
+            rechecked_rows=whole.rechecked_rows.intersection(rows),
         )

@@ -9,7 +9,7 @@ from typing import Any, cast
 from unswap.auditing.checks import checks, other_classes
 from unswap.auditing.repair_figures import repair_figures, replay
 from unswap.auditing.run import Progress, Run
-from unswap.auditing.sample import Item
+from unswap.classifier import Classifier
 from unswap.cluster import Pool
 from unswap.files import write_json
 from unswap.outcome import Outcome
@@ -18,7 +18,6 @@ from unswap.records.figures import figures
 from unswap.records.gate import Gate
 from unswap.records.result import Audit
 from unswap.records.summary import BareFigures, Notes, RepairedText, Summary
-from unswap.repairs.defended import Defended
 from unswap.report.page import write_page
 
 
@@ -26,8 +25,7 @@ from unswap.report.page import write_page
 class Job:
     run: Run
     bare_run: Run | None  # for a defended model
-    defended: Defended | None
-    others: Sequence[Item]  # of the labels that are not attacked
+    classifier: Classifier
     notes: Notes
     seconds: float  # spent on the clean texts
     gate: Gate
@@ -78,12 +76,11 @@ class Job:
         return bare
 
     def _repairs(self, bare_run: Run, bare: Audit, folder: Path | None, *, is_unchanged: bool) -> list[RepairedText]:
-        assert self.defended
         may_reuse = folder and is_unchanged and self.run.settings.is_provable
         if folder and may_reuse and (stored := run_folder.read_lines(folder / run_folder.REPAIRS)):
             return stored
         self.progress("Repairing", 0, 1)
-        repairs = replay(self.defended, bare_run.victim, bare.outcomes, self.run.arena)
+        repairs = replay(self.classifier, bare_run.victim, bare.outcomes, self.run.context)
         if folder:
             run_folder.write_lines(folder / run_folder.REPAIRS, repairs)
         self.progress("Repairing", 1, 1)
@@ -98,18 +95,18 @@ class Job:
         repairs: Sequence[RepairedText] = (),
     ) -> Summary:
         names = [attack.name for attack in run.suite.attacks]
-        counted: Mapping[str, Any] = figures(outcomes, names, chained=bool(run.suite.name))
+        counted: Mapping[str, Any] = figures(outcomes, names, chained=run.suite.is_chained)
         summary = cast(Summary, {**counted, **run.settings.to_json(), **self.notes})
         summary["seconds"] = round(self.seconds + sum(outcome.seconds for outcome in outcomes), 3)
         summary["reused"] = len(earlier)
-        if self.others:
-            summary["other_classes"] = other_classes(self.others, run.clean, run.victim)
+        if run.sample.others:
+            summary["other_classes"] = other_classes(run.sample, run.victim)
         if bare:
             summary["bare"] = cast(BareFigures, {name: bare.summary.get(name) for name in BareFigures.__annotations__})
             summary["repaired"] = repair_figures(repairs)
             summary["repair_rate"] = summary["repaired"]["attacked"]["correct"]
             summary["clean_kept"] = summary["repaired"]["clean"]["correct"]
-        summary["checks"] = checks(outcomes, self.others, run.clean, run.victim, summary.get("repaired"))
+        summary["checks"] = checks(outcomes, run.sample, run.victim, summary.get("repaired"))
         return summary
 
     def _finished(self, audit: Audit) -> Audit:

@@ -1,24 +1,26 @@
 """Attack one victim, storing outcomes as they come and skipping those already stored."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from unswap.auditing.distributed import Task, spread
+from unswap.auditing.distributed import distribute
 from unswap.auditing.reuse import answers_alike, without_errors
-from unswap.auditing.runner import Failure, Trial, with_rechecks
-from unswap.auditing.sample import Item
+from unswap.auditing.runner import Assignment, Failure, SuiteRunner, rechecked_rows
+from unswap.auditing.sample import Sample
 from unswap.auditing.suite import Suite
-from unswap.auditing.victim import Prediction, Victim
+from unswap.auditing.victim import Victim
 from unswap.cluster import Pool
 from unswap.errors import RunError
 from unswap.outcome import Outcome
 from unswap.records import run_folder
 from unswap.records.figures import worst_cases
 from unswap.records.settings import RunSettings
-from unswap.search.context import Arena
+from unswap.search.attack import Needs
+from unswap.search.context import AttackContext
+from unswap.threats.constraints import Similarity
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much of it is finished, and out of how much
 
@@ -31,17 +33,29 @@ class Run:
     """An audit of a defended model is two of these: one without the defense, and one through it."""
 
     settings: RunSettings
-    arena: Arena
+    context: AttackContext
     victim: Victim
-    noise: float
     suite: Suite
-    items: Sequence[Item]
-    clean: Mapping[int, Prediction]
+    sample: Sample
+
+    def warm(self) -> None:
+        """Load all that the run needs, so that a missing model stops it now and loading is not timed."""
+        context = self.context
+        context.language.thesaurus  # noqa: B018
+        constraints = context.threat.constraints()
+        for attack in self.suite.attacks:
+            constraints += attack.constraints
+        if context.classifier.bare or any(isinstance(constraint, Similarity) for constraint in constraints):
+            context.embed(["ready"])
+        if any(Needs.MASKED_LM in attack.needs for attack in self.suite.attacks):
+            context.masked_lm.runner.precision  # noqa: B018
 
     def reusable(self, folder: Path) -> list[Outcome] | None:
         """The stored outcomes that may stand, or None if they are another model's."""
         stored = without_errors(run_folder.read_outcomes(folder))
-        if self.settings.is_provable or answers_alike(stored, self.victim, self.clean, self.arena.target):
+        if self.settings.is_provable or answers_alike(
+            stored, self.victim, self.sample.clean, self.settings.target_index
+        ):
             return stored
         return None
 
@@ -55,7 +69,7 @@ class Run:
     ) -> list[Outcome]:
         """Every outcome, the `earlier` ones too. `bare` holds those against the model without its defense."""
         title = "Attacking through the repair" if self.victim.classifier.bare else "Attacking"
-        steps = _Steps(self.suite, len(self.items))
+        steps = _Steps(self.suite, len(self.sample.attacked))
         outcomes = list(earlier)
         failures: list[Failure] = []
         for outcome in outcomes:
@@ -80,19 +94,18 @@ class Run:
     def _results(
         self, earlier: Sequence[Outcome], bare: Sequence[Outcome], pool: Pool | None
     ) -> Iterator[Outcome | Failure]:
-        items = with_rechecks(self.items)
-        if not pool:
-            return Trial(self.arena, self.victim, self.suite, earlier, bare).run(items, self.clean)
-        task = Task(
-            defended=bool(self.victim.classifier.bare),
-            noise=self.noise,
+        assignment = Assignment(
             suite=self.suite,
-            items=items,
-            clean=self.clean,
+            examples=self.sample.attacked,
+            target=self.settings.target_index,
+            clean=self.sample.clean,
             earlier=earlier,
             bare=bare,
+            rechecked_rows=rechecked_rows(self.sample.attacked),
         )
-        return spread(pool, task)
+        if pool:
+            return distribute(pool, self.victim, assignment)
+        return SuiteRunner(self.context, self.victim, assignment).results()
 
 
 class _Steps:
@@ -106,7 +119,7 @@ class _Steps:
 
     def count(self, outcome: Outcome) -> None:
         left = len(self.suite.attacks) - self._reached[outcome.row]
-        has_fallen = self.suite.name and outcome.outcome in ("broken", "wrong")
+        has_fallen = self.suite.is_chained and outcome.outcome in ("broken", "wrong")
         steps = left if has_fallen else min(left, 1)
         self._reached[outcome.row] += steps
         self.finished += steps

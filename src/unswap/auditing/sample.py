@@ -17,38 +17,29 @@ POOL = 100  # unlabelled rows to look through for each one of the wanted label
 
 
 @dataclass(frozen=True)
-class Item:
-    """An example, with its label as the model's index."""
-
-    row: int
-    text: Input
-    label: int
-    rechecked: bool = False  # attacked directly even after a transfer has won
-
-
-@dataclass(frozen=True)
 class Sample:
-    items: list[Item]  # to attack
-    others: list[Item]  # of the labels that are not attacked, only to be scored clean
+    """Every example has its `label_index`."""
+
+    attacked: list[Example]
+    others: list[Example]  # of the labels that are not attacked, only to be scored clean
     clean: dict[int, Prediction]  # by row
-    examples: Examples  # the rows that identify the test
+    source: Examples  # the rows that identify the test
     label_meanings: dict[str, str]  # the model's label for each of the file's
 
     def answered(self) -> dict[Input, Prediction]:
-        return {item.text: self.clean[item.row] for item in self.items}
+        return {example.text: self.clean[example.row] for example in self.attacked}
 
-    def predicted_by(self, defended: Victim) -> dict[int, Prediction]:
-        """Its answers on the clean texts. A row that the bare model hung on is not waited for again."""
+    def as_seen_by(self, defended: Victim) -> "Sample":
+        """With its answers on the clean texts. A row that the bare model hung on is not waited for again."""
         stuck = {row: answer for row, answer in self.clean.items() if isinstance(answer, PassingError)}
-        asked = [item for item in (*self.items, *self.others) if item.row not in stuck]
-        return stuck | _predicted(asked, defended)
+        asked = [example for example in (*self.attacked, *self.others) if example.row not in stuck]
+        return replace(self, clean=stuck | _predicted(asked, defended))
 
-    def summary(self) -> str:
-        used = {item.row for item in self.items}
-        return str(replace(self.examples, drawn=[example for example in self.examples.drawn if example.row in used]))
+    def __str__(self) -> str:
+        return str(replace(self.source, drawn=self.attacked))
 
 
-def read_candidates(
+def read_rows(
     table: Table, *, n: int | None, seed: int, label_map: Mapping[Any, Any] | None, every_label: bool
 ) -> Examples:
     """Enough rows to hold a sample of `n`, whichever labels turn out to be the wanted ones."""
@@ -59,33 +50,35 @@ def read_candidates(
     return read_examples(table, n=n * POOL, seed=seed)
 
 
-def draw(candidates: Examples, victim: Victim, classes: set[int], n: int | None) -> Sample:
+def draw(rows_read: Examples, victim: Victim, classes: set[int], n: int | None) -> Sample:
     """`n` rows whose label is one of `classes`. Without labels, the model's own predictions are the truth."""
-    size = n or len(candidates.drawn)
-    choose = _labelled if candidates.table.columns.label else _unlabelled
-    sample = choose(candidates, victim, classes, size)
-    if not sample.items:
+    size = n or len(rows_read.drawn)
+    choose = _labelled if rows_read.table.columns.label else _unlabelled
+    sample = choose(rows_read, victim, classes, size)
+    if not sample.attacked:
         names = " or ".join(victim.classifier.labels[index] for index in sorted(classes))
         raise InputError(f"No row has the label {names}.")
     return sample
 
 
-def _labelled(candidates: Examples, victim: Victim, classes: set[int], size: int) -> Sample:
+def _labelled(rows_read: Examples, victim: Victim, classes: set[int], size: int) -> Sample:
     labels = victim.classifier.labels
-    truth = dict(zip([example.row for example in candidates.drawn], candidates.indices(labels)))
-    shuffled = _in_random_order(candidates)
+    truth = dict(zip([example.row for example in rows_read.drawn], rows_read.indices(labels)))
+    shuffled = _in_random_order(rows_read)
     wanted = [example for example in shuffled if truth[example.row] in classes][:size]
     others = [example for example in shuffled if truth[example.row] not in classes][: min(size, MOST_OTHERS)]
     used = sorted(wanted + others, key=lambda example: example.row)
     clean = _predicted(used, victim)
-    if not candidates.label_map:
+    if not rows_read.label_map:
         _check_order(used, truth, clean, victim)
     meanings = {example.label: labels[truth[example.row]] for example in used}
-    return Sample(_items(wanted, truth), _items(others, truth), clean, replace(candidates, drawn=used), meanings)
+    return Sample(
+        _with_truth(wanted, truth), _with_truth(others, truth), clean, replace(rows_read, drawn=used), meanings
+    )
 
 
-def _unlabelled(candidates: Examples, victim: Victim, classes: set[int], size: int) -> Sample:
-    shuffled = _in_random_order(candidates)
+def _unlabelled(rows_read: Examples, victim: Victim, classes: set[int], size: int) -> Sample:
+    shuffled = _in_random_order(rows_read)
     clean: dict[int, Prediction] = {}
     truth: dict[int, int] = {}
     wanted: list[Example] = []
@@ -99,14 +92,14 @@ def _unlabelled(candidates: Examples, victim: Victim, classes: set[int], size: i
         if len(wanted) >= size:
             break
     others = [example for example in shuffled if example.row in truth and truth[example.row] not in classes]
-    return Sample(_items(wanted[:size], truth), _items(others[:MOST_OTHERS], truth), clean, candidates, {})
+    return Sample(_with_truth(wanted[:size], truth), _with_truth(others[:MOST_OTHERS], truth), clean, rows_read, {})
 
 
-def _in_random_order(candidates: Examples) -> list[Example]:
-    return sorted(candidates.drawn, key=lambda example: example.priority)
+def _in_random_order(rows_read: Examples) -> list[Example]:
+    return sorted(rows_read.drawn, key=lambda example: example.priority)
 
 
-def _predicted(examples: Sequence[Example | Item], victim: Victim) -> dict[int, Prediction]:
+def _predicted(examples: Sequence[Example], victim: Victim) -> dict[int, Prediction]:
     answers = victim.predict([example.text for example in examples])
     if answers and all(victim.label_of(answer) is None for answer in answers):
         raise RunError(f"The model failed on every text. The first error: {answers[0]}")
@@ -124,6 +117,6 @@ def _check_order(used: Sequence[Example], truth: dict[int, int], clean: dict[int
     check_label_order(right, guessed, victim.classifier.labels, spellings)
 
 
-def _items(examples: Sequence[Example], truth: dict[int, int]) -> list[Item]:
+def _with_truth(examples: Sequence[Example], truth: dict[int, int]) -> list[Example]:
     in_order = sorted(examples, key=lambda example: example.row)
-    return [Item(example.row, example.text, truth[example.row]) for example in in_order]
+    return [replace(example, label_index=truth[example.row]) for example in in_order]

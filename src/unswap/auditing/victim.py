@@ -8,6 +8,7 @@ from unswap.classifier import Classifier
 from unswap.decision import decide
 from unswap.engine import ServiceError
 from unswap.goal import lead
+from unswap.models.averaged import Averaged
 from unswap.retries import Retrier
 from unswap.text import Input
 from unswap.time_limit import TimeLimit
@@ -20,11 +21,12 @@ NOISE_TEXTS = 32
 class Victim:
     """Only code and services get a time limit, as a checkpoint cannot hang."""
 
-    def __init__(self, classifier: Classifier, timeout: float | None) -> None:
-        self.classifier = classifier
-        self.description = classifier.describe()
+    def __init__(self, classifier: Classifier, timeout: float | None, noise: float = 0.0) -> None:
+        self.classifier: Classifier = Averaged(classifier, noise) if noise else classifier
+        self.noise = noise
+        self.description = self.classifier.describe()
         is_code = self.description.revision is None
-        timed = [classifier.logits, classifier.fast_logits] if is_code else []
+        timed = [self.classifier.logits, self.classifier.fast_logits] if is_code else []
         self.retrier = Retrier(timed, TimeLimit(timeout))
 
     def predict(self, texts: Sequence[Input]) -> list[Prediction]:
@@ -36,7 +38,7 @@ class Victim:
         """None if the model failed."""
         return None if isinstance(prediction, ServiceError) else int(decide(self.classifier.decision, prediction))
 
-    def noise(self, answered: Mapping[Input, Prediction]) -> float:
+    def measure_noise(self, answered: Mapping[Input, Prediction]) -> float:
         """How much a margin differs when these texts are asked again, as a share of its size. 0 if it does not."""
         texts = [text for text, answer in answered.items() if not isinstance(answer, ServiceError)][:NOISE_TEXTS]
         pairs = [

@@ -46,7 +46,7 @@ def serve(
         chosen = shared.repair_from(repair, context.params, lexicon=repair_lexicon)
 
         from unswap.cli.console import say
-        from unswap.models.load import load
+        from unswap.loading import load
         from unswap.repairs.denoiser import Denoiser
         from unswap.serving.backend import Backend
         from unswap.serving.server import make_server

@@ -14,7 +14,7 @@ from unswap.errors import InputError
 def victim(context: Context, model: shared.Model, repair: shared.Repair = None, device: shared.Device = None) -> None:
     """Score texts for another tool, such as TextAttack: a JSON list of texts on each line in, their logits out."""
     from unswap.defending import defend
-    from unswap.models.load import load
+    from unswap.loading import load
     from unswap.text import check_text
 
     answers = sys.stdout

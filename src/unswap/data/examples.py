@@ -27,6 +27,7 @@ class Example:
     text: Input
     label: str  # as the file spells it; empty if the file has no labels
     priority: float = field(default=0.0, compare=False)  # random; a sample holds the rows with the lowest
+    label_index: int = -1  # among a model's labels, once they have been matched
 
 
 @dataclass

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from unswap.files import replacing
-from unswap.lexicon.words import plain
+from unswap.text import plain
 
 NEIGHBORS = 50
 FORMAT = 1

@@ -13,17 +13,16 @@ import numpy as np
 
 from unswap.data.streams import ending, lines_of, open_text, read_whole
 from unswap.errors import InputError
+from unswap.lexicon.language import Language
+from unswap.lexicon.languages import DEFAULT_LANGUAGE, open_language
 from unswap.lexicon.lexicon import FORMAT, Lexicon, WordTable, WordVectors
-from unswap.lexicon.words import DATA, plain
-from unswap.text import WORD
-
-BUILT_IN = DATA / "english.npz"
+from unswap.text import WORD, plain
 
 
-def load_lexicon(source: str | Path | Lexicon | None = None) -> Lexicon:
+def load_lexicon(source: str | Path | Lexicon | None = None, language: str | Language = DEFAULT_LANGUAGE) -> Lexicon:
     """`source` is a built lexicon, a GloVe, word2vec or counter-fitted text file (also zipped), or a JSON table."""
     if source is None:
-        return _built_in()
+        return _built_in(open_language(language).lexicon_path)
     if not isinstance(source, str | Path):
         return source
     try:
@@ -46,8 +45,8 @@ def is_built_in(lexicon: Lexicon) -> bool:
 
 
 @cache
-def _built_in() -> Lexicon:
-    return _read(BUILT_IN, "built-in")
+def _built_in(path: Path) -> Lexicon:
+    return _read(path, "built-in")
 
 
 def _read(path: Path, name: str) -> Lexicon:

@@ -36,16 +36,16 @@ def invisible(word: str, rng: Random) -> list[str]:
     return [insert(word, rng.randrange(1, len(word)), rng.choice(INVISIBLES))] if len(word) > 1 else []
 
 
-def slips(word: str, rng: Random) -> list[str]:
+def slips(word: str, rng: Random, alphabet: str = ascii_letters) -> list[str]:
     """DeepWordBug's four edits, each at a random place."""
     if len(word) < 2:
         return []
     at = rng.randrange(len(word))
     return [
         transpose(word, rng.randrange(len(word) - 1)),
-        insert(delete(word, at), at, rng.choice(ascii_letters)),
+        insert(delete(word, at), at, rng.choice(alphabet)),
         delete(word, rng.randrange(len(word))),
-        insert(word, rng.randrange(len(word)), rng.choice(ascii_letters)),
+        insert(word, rng.randrange(len(word)), rng.choice(alphabet)),
     ]
 
 

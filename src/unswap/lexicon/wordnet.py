@@ -4,11 +4,12 @@ import json
 import lzma
 from collections import defaultdict
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
-from unswap.lexicon.words import DATA, plain
+from unswap.text import plain
 
-TABLE = DATA / "wordnet.json.xz"
+TABLE = Path(__file__).with_name("data") / "wordnet.json.xz"
 
 # Penn Treebank tags, as bits. FUNCTION stands for every closed class.
 TAGS = ("NN", "NNS", "NNP", "VB", "VBD", "VBG", "VBN", "VBZ", "JJ", "JJR", "JJS", "RB", "FUNCTION")
@@ -58,6 +59,15 @@ class WordNet:
         """Whether both can be one part of speech. Nouns and verbs count as one, as in TextAttack."""
         left, right = self.tags(word), self.tags(other)
         return any(left & bits and right & bits for bits in _CLASSES)
+
+    def same_form(self, word: str, other: str) -> bool:
+        return bool(self.tags(word) & self.tags(other))
+
+    def may_be_name(self, word: str) -> bool:
+        return bool(self.tags(word) & BITS["NNP"])
+
+    def is_common(self, word: str) -> bool:
+        return self.tags(word) != BITS["NNP"]
 
     def _find_opposites(self, word: str) -> set[int]:
         return {pole for synset in self.synsets(word) for pole in self._opposed.get(self._poles[synset], ())}

@@ -28,8 +28,8 @@ class Averaged:
     def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
         return self._mean(texts, self.draws)
 
-    def reach(self, text: Input) -> tuple[int, int]:
-        return self.inner.reach(text)
+    def visible_span(self, text: Input) -> tuple[int, int]:
+        return self.inner.visible_span(text)
 
     def gradients(self) -> Gradients | None:
         return self.inner.gradients()

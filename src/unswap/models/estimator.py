@@ -9,6 +9,7 @@ from unswap.classifier import Description
 from unswap.decision import Argmax, Cutoff, Decision
 from unswap.errors import InputError
 from unswap.models.answers import with_winner
+from unswap.models.options import LoadOptions
 from unswap.text import Input, last_field
 
 
@@ -51,7 +52,7 @@ class EstimatorClassifier:
     def gradients(self) -> None:
         return None
 
-    def reach(self, text: Input) -> tuple[int, int]:
+    def visible_span(self, text: Input) -> tuple[int, int]:
         return 0, len(last_field(text))
 
     def truncates(self, text: Input) -> bool:
@@ -85,6 +86,11 @@ class EstimatorClassifier:
 
     def _multi_label(self) -> InputError:
         return InputError(f"{self.name} gives a text several labels. unswap needs one class for each text.")
+
+
+def open_estimator(model: Any, options: LoadOptions) -> EstimatorClassifier | None:
+    is_estimator = hasattr(model, "predict") and hasattr(model, "classes_")
+    return EstimatorClassifier(model, name=options.name) if is_estimator else None
 
 
 def _final_step(estimator: Any) -> Any:

@@ -22,6 +22,7 @@ from unswap.models.answers import (
     scores_in,
     with_winner,
 )
+from unswap.models.options import LoadOptions
 from unswap.retries import Retrier
 from unswap.text import Input, last_field
 from unswap.time_limit import TimeLimit
@@ -60,6 +61,7 @@ class FunctionClassifier:
         if output is None and isinstance(getattr(function, "output", None), str):
             output = function.output  # type: ignore[attr-defined]
         self.output: str | None = None
+        self._is_output_declared = False
         if output is not None:
             self.declare_output(output)
         if labels is None:
@@ -75,6 +77,7 @@ class FunctionClassifier:
 
     def declare_output(self, output: str) -> None:
         self.output = choose("output", output, dict(zip(OUTPUTS, OUTPUTS)))
+        self._is_output_declared = True
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
         answers: list[Answer] = []
@@ -82,6 +85,8 @@ class FunctionClassifier:
             answers += self._call(texts[start : start + BATCH])
         if answers and self.output is None:
             self.output = self._settle_output(answers)
+        elif self._may_prove_logits and infer_output(answers, len(self.labels)) == "logits":
+            self.output = "logits"  # its rows had added up to 1 by chance, and the highest won either way
         return np.array([self._logits(answer) for answer in answers]).reshape(len(texts), len(self.labels))
 
     def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
@@ -90,7 +95,7 @@ class FunctionClassifier:
     def gradients(self) -> None:
         return None
 
-    def reach(self, text: Input) -> tuple[int, int]:
+    def visible_span(self, text: Input) -> tuple[int, int]:
         return 0, len(last_field(text))
 
     def truncates(self, text: Input) -> bool:
@@ -106,6 +111,10 @@ class FunctionClassifier:
         renamed = copy(self)
         renamed.labels = [str(label) for label in labels or self.labels]
         return renamed
+
+    @property
+    def _may_prove_logits(self) -> bool:
+        return self.output == "probabilities" and not self._is_output_declared
 
     def _call(self, texts: Sequence[Input]) -> list[Answer]:
         try:
@@ -217,6 +226,20 @@ class FunctionClassifier:
                 f"{self.name} answered {label!r}, not one of {self.labels}. Name them all with --labels (labels=)."
             )
         return self._indices[key]
+
+
+def open_function(model: Any, options: LoadOptions) -> FunctionClassifier | None:
+    if not callable(model):
+        return None
+    return FunctionClassifier(
+        model,
+        options.labels,
+        name=options.name,
+        output=options.output,
+        timeout=options.timeout,
+        sample=options.sample or PROBES,
+        hints=options.hints,
+    )
 
 
 def _log(probabilities: np.ndarray) -> np.ndarray:

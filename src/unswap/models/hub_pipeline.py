@@ -7,18 +7,17 @@ from unswap.classifier import Classifier
 from unswap.errors import InputError
 from unswap.models.function import FunctionClassifier
 from unswap.models.huggingface import HuggingFaceClassifier
+from unswap.models.options import LoadOptions
 from unswap.text import Input, fields
 
 # Tokenizer settings under which a pipeline reads a text as unswap's own pass does.
 _PLAIN_SETTINGS = {"truncation": (True, False, None, "longest_first"), "padding": (True, False, None, "longest")}
 
 
-def is_pipeline(model: Any) -> bool:
-    return any(kind.__name__ == "TextClassificationPipeline" for kind in type(model).__mro__)
-
-
-def from_pipeline(pipeline: Any, precision: str) -> Classifier:
+def open_pipeline(pipeline: Any, options: LoadOptions) -> Classifier | None:
     """On unswap's fast pass if that gives the pipeline's answers, and otherwise by calling it."""
+    if not any(kind.__name__ == "TextClassificationPipeline" for kind in type(pipeline).__mro__):
+        return None
     if type(pipeline).__name__ != "TextClassificationPipeline":  # a subclass may decide in any way
         return _by_calling(pipeline, pipeline.model.config.id2label.values())
     _check_scores(pipeline)
@@ -26,7 +25,9 @@ def from_pipeline(pipeline: Any, precision: str) -> Classifier:
     max_length = settings.pop("max_length", None)
     if settings.get("truncation") is False:
         max_length = None
-    classifier = HuggingFaceClassifier(pipeline.model, pipeline.tokenizer, precision=precision, max_length=max_length)
+    classifier = HuggingFaceClassifier(
+        pipeline.model, pipeline.tokenizer, precision=options.precision, max_length=max_length
+    )
     is_plain = all(value in _PLAIN_SETTINGS.get(name, ()) for name, value in settings.items())
     return classifier if is_plain else _by_calling(pipeline, classifier.labels, top_k=None, function_to_apply="none")
 

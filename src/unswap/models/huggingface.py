@@ -1,5 +1,6 @@
 """A Hugging Face sequence classifier as a `Classifier`."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,7 @@ from unswap.models.adapter import load_adapter
 from unswap.models.fingerprint import fingerprint
 from unswap.models.gradients import EmbeddingGradients, gradient_works
 from unswap.models.hub import load_model, load_tokenizer, loading, token_limit
+from unswap.models.options import LoadOptions
 from unswap.runtime.hardware import is_out_of_memory, pick_device
 from unswap.runtime.heads import ClassLogits, two_sided
 from unswap.runtime.runner import Runner
@@ -89,7 +91,7 @@ class HuggingFaceClassifier:
     def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
         return self._logits(texts, fast=True)
 
-    def reach(self, text: Input) -> tuple[int, int]:
+    def visible_span(self, text: Input) -> tuple[int, int]:
         if not self.tokenizer.is_fast:  # only those report offsets
             return 0, len(last_field(text))
         spans = self.runner.tokenize_with_spans([text])[1][0]
@@ -124,6 +126,21 @@ class HuggingFaceClassifier:
         if not np.isfinite(logits).all():  # no search can win against NaN, so the text would count as robust
             raise FloatingPointError(f"{self.name} gave a logit that is not a finite number.")
         return two_sided(torch.from_numpy(logits)).numpy()
+
+
+def open_checkpoint(model: Any, options: LoadOptions) -> HuggingFaceClassifier | None:
+    if not isinstance(model, str | os.PathLike):
+        return None
+    if Path(model).is_file():
+        raise InputError(f"{model} is a file. Give a model's folder or Hub name, or module:name for an object.")
+    return HuggingFaceClassifier.from_pretrained(os.fspath(model), precision=options.precision, device=options.device)
+
+
+def open_network(model: Any, options: LoadOptions) -> HuggingFaceClassifier | None:
+    if not hasattr(model, "get_input_embeddings"):
+        return None
+    tokenizer = options.tokenizer or load_tokenizer(model.name_or_path)
+    return HuggingFaceClassifier(model, tokenizer, precision=options.precision)
 
 
 def _check_picks_one_class(config: Any, name: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from unswap.classifier import Description
 from unswap.outcome import AGAINST_DEFENSES
-from unswap.threats.threat import Similarity, Threat
+from unswap.threats.threat import Threat
 from unswap.version import __version__
 
 FORMAT = 2  # of the run folder
@@ -23,6 +23,7 @@ class Conditions:
     suite: str | None
     attacks: dict[str, str | None]  # in order, each with a digest of its settings
     target: str | None
+    language: str
     lexicon: str
     encoder: str
     masked_lm: str
@@ -43,10 +44,13 @@ class RunSettings:
         """Whether equal settings prove that the model is the same. For code or a service they do not."""
         return self.model.revision is not None and not self.model.random
 
+    @property
+    def target_index(self) -> int | None:
+        return None if self.conditions.target is None else self.labels.index(self.conditions.target)
+
     def to_json(self) -> dict[str, Any]:
         """As settings.json and summary.json hold them."""
         conditions = asdict(self.conditions)
-        threat = conditions.pop("threat")
         attacks = conditions.pop("attacks")
         flat = {
             "format": self.format,
@@ -55,8 +59,8 @@ class RunSettings:
             "labels": self.labels,
             "asked_precision": self.asked_precision,
             **conditions,
-            "threat": threat["name"],
-            "threat_limits": threat | {"protected": sorted(threat["protected"])},
+            "threat": self.conditions.threat.name,
+            "threat_limits": self.conditions.threat.to_json(),
             "attack_names": list(attacks),
             "attack_hashes": attacks,
         }
@@ -65,12 +69,9 @@ class RunSettings:
     @classmethod
     def from_json(cls, flat: Any) -> Self:
         """From a summary of any format."""
-        limits = flat["threat_limits"]
-        similarity = limits["similarity"] and Similarity(**limits["similarity"])
         conditions = {field.name: flat.get(field.name) for field in fields(Conditions)}
-        conditions["threat"] = Threat(
-            **limits | {"similarity": similarity, "protected": frozenset(limits["protected"])}
-        )
+        conditions["threat"] = Threat.from_json(flat["threat_limits"])
+        conditions["language"] = flat.get("language", "en")
         conditions["attacks"] = flat.get("attack_hashes") or dict.fromkeys(flat["attack_names"])
         return cls(
             model=Description(**{field.name: flat.get(field.name) for field in fields(Description)}),
@@ -90,6 +91,8 @@ class RunSettings:
         for field in fields(Conditions):
             if field.name == "attacks":
                 is_same = _same_attacks(self.conditions.attacks, other.conditions.attacks)
+            elif field.name == "threat":
+                is_same = self.conditions.threat.to_json() == other.conditions.threat.to_json()
             elif field.name == "label_meanings":
                 is_same = _same_meanings(self, other)
             else:

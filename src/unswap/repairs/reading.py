@@ -71,7 +71,7 @@ def _parse(source: str, sources: Sources) -> tuple[Text, dict[int, str]]:
         fixed = abroad[position] or start in contractions or is_escape
         if not fixed and _may_change(new, sources.usage):
             words[position] = plain(new)
-    return Text(source, tuple(spans), swaps=tuple(swaps)), words
+    return Text(source, tuple(spans)).with_swaps(swaps), words
 
 
 def _may_change(word: str, usage: Usage) -> bool:
@@ -114,4 +114,4 @@ def _joined(
         if any(at in text.changed for at in own):
             swaps.append((len(spans), " ".join(text.word(at) for at in own)))
         spans.append((start, text.spans[position + 1][1] if position in starts else end))
-    return Text(text.source, tuple(spans), swaps=tuple(swaps)), found
+    return Text(text.source, tuple(spans)).with_swaps(swaps), found

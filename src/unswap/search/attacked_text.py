@@ -1,21 +1,40 @@
-"""What every attack on one example shares."""
+"""One example, with what every attack on it shares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from unswap.goal import Goal
-from unswap.text import Text
+from unswap.search.context import AttackContext
+from unswap.text import Edit, Input, Text
 
 
-@dataclass
-class Subject:
+@dataclass(kw_only=True)
+class AttackedText:
     text: Text
     goal: Goal
-    reach: tuple[int, int]
-    margin: float  # the attacker's, on the clean text
-    hints: Sequence[Text] = ()  # wins against the same model without its defense
-    scores: dict[Any, float] = field(default_factory=dict)
-    embeddings: dict[Any, np.ndarray] = field(default_factory=dict)
+    visible_span: tuple[int, int]  # the characters that the model reads
+    clean_margin: float  # the attacker's, so below 0
+    bare_wins: Sequence[Text] = ()  # against the same model without its defense
+    margins: dict[frozenset[Edit], float] = field(default_factory=dict)  # on the fast pass, by `Text.key`
+    embeddings: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        value: Input,
+        goal: Goal,
+        clean_logits: np.ndarray,
+        context: AttackContext,
+        bare_wins: Sequence[Sequence[Edit]] = (),
+    ) -> Self:
+        text = context.language.parse(value)
+        return cls(
+            text=text,
+            goal=goal,
+            visible_span=context.classifier.visible_span(value),
+            clean_margin=float(goal.margin(clean_logits)),
+            bare_wins=[text.with_edits(edits) for edits in bare_wins],
+        )

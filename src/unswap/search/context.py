@@ -6,27 +6,36 @@ from dataclasses import dataclass
 import numpy as np
 
 from unswap.classifier import Classifier
+from unswap.lexicon.candidates import Candidates
+from unswap.lexicon.language import Language
 from unswap.lexicon.lexicon import Lexicon
-from unswap.models.masked_lm import DEFAULT_MASKED_LM, MaskedLM, masked_lm
-from unswap.models.similarity import DEFAULT_ENCODER, sentence_encoder
+from unswap.models.masked_lm import MaskedLM, masked_lm
+from unswap.models.similarity import sentence_encoder
 from unswap.threats.threat import Threat
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Arena:
+class AttackContext:
+    """The helper models are the language's own unless they are named, and are loaded on first use."""
+
     classifier: Classifier
     threat: Threat
+    language: Language
     lexicon: Lexicon
-    target: int | None = None
     seed: int = 0
     precision: str = "auto"
     device: str | None = None
-    encoder_name: str = DEFAULT_ENCODER
-    masked_lm_name: str = DEFAULT_MASKED_LM
+    encoder_name: str | None = None
+    masked_lm_name: str | None = None
 
-    def embed(self, texts: Sequence[str]) -> np.ndarray:
-        return sentence_encoder(self.encoder_name, self.precision, self.device).embed(texts)
+    @property
+    def candidates(self) -> Candidates:
+        return Candidates(self.language, self.lexicon)
 
     @property
     def masked_lm(self) -> MaskedLM:
-        return masked_lm(self.masked_lm_name, self.precision, self.device)
+        return masked_lm(self.masked_lm_name or self.language.masked_lm, self.precision, self.device)
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        encoder = sentence_encoder(self.encoder_name or self.language.encoder, self.precision, self.device)
+        return encoder.embed(texts)

@@ -5,37 +5,41 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from unswap.engine import Search
-from unswap.search.state import Case
+from unswap.search.state import SearchState
 from unswap.text import Text
-from unswap.threats.rules import Rules
 
 # Replacements for a position: fixed in advance, or asked for with the text as it then stands.
-Source = Mapping[int, Sequence[str]] | Callable[[Text, int], Search[Sequence[str]]]
+Replacements = Mapping[int, Sequence[str]] | Callable[[Text, int], Search[Sequence[str]]]
 
 
-def usable(rules: Rules, options: Mapping[int, Iterable[str]]) -> dict[int, list[str]]:
-    """Drop the words that the rules forbid, and the positions left with none: ranking those would be wasted."""
-    allowed = {position: rules.words(position, words) for position, words in options.items()}
-    return {position: words for position, words in allowed.items() if words}
+def rank_by_deleting(state: SearchState, positions: Iterable[int]) -> Search[dict[int, float]]:
+    """Each position's margin without its word, highest first."""
+    return _rank(state, list(positions), stand_in="")
 
 
-def rank(case: Case, positions: Iterable[int], stand_in: str) -> Search[dict[int, float]]:
-    """Each position's margin with `stand_in` for its word, highest first. The empty string deletes the word."""
-    positions = list(positions)
-    scores = yield from case.probe([case.text.swap(position, stand_in) for position in positions])
-    return {positions[index]: scores[index] for index in np.argsort(-scores, kind="stable")}
+def rank_by_hiding(state: SearchState, positions: Iterable[int]) -> Search[dict[int, float]]:
+    """Each position's margin with the model's unknown token for its word, highest first."""
+    return _rank(state, list(positions), state.context.classifier.unknown)
 
 
-def climb(case: Case, order: Iterable[int], source: Source) -> Search[None]:
-    current, best = case.text, (yield from case.baseline())
+def swap_greedily(state: SearchState, order: Iterable[int], replacements: Replacements) -> Search[None]:
+    current = state.text
+    best = yield from state.clean_margin()
     for position in order:
-        if len(current.swaps) == case.rules.cap:
+        if len(current.changes) == state.rules.most_edits:
             return
-        if isinstance(source, Mapping):
-            words = source[position]
+        if isinstance(replacements, Mapping):
+            words = replacements[position]
         else:
-            words = case.rules.words(position, (yield from source(current, position)))
-        candidates = yield from case.rules.apply(current, [(position, word) for word in words])
-        scores = yield from case.attempt(candidates)
-        if candidates and scores.max() > best:
-            current, best = candidates[scores.argmax()], scores.max()
+            proposed = yield from replacements(current, position)
+            words = state.rules.words(position, proposed)
+        candidates = yield from state.rules.apply(current, [(position, word) for word in words])
+        margins = yield from state.attempt(candidates)
+        if candidates and margins.max() > best:
+            current = candidates[margins.argmax()]
+            best = margins.max()
+
+
+def _rank(state: SearchState, positions: list[int], stand_in: str) -> Search[dict[int, float]]:
+    margins = yield from state.probe([state.text.swap(position, stand_in) for position in positions])
+    return {positions[index]: margins[index] for index in np.argsort(-margins, kind="stable")}

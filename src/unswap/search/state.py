@@ -1,94 +1,101 @@
-"""One example under one attack: it scores candidates, counts queries, and lets the referee end the search."""
+"""One example under one attack: it scores candidates, counts queries, and hands likely wins to the referee."""
 
 import heapq
 from bisect import bisect
 from collections.abc import Sequence
 from random import Random
-from typing import Any
 
 import numpy as np
 
 from unswap.engine import Request, Search
-from unswap.search.attacked_text import Subject
-from unswap.search.context import Arena
+from unswap.search.attacked_text import AttackedText
+from unswap.search.context import AttackContext
+from unswap.search.referee import Referee, SearchOver, Win
+from unswap.search.rules import Rules
 from unswap.text import Text
-from unswap.threats.constraints import Limits
-from unswap.threats.rules import Rules
+from unswap.threats.constraint import Constraint
 
-# Batching moves fp32 logits by about 1e-6, so a narrower win might not hold for the text on its own.
-WINNING_MARGIN = 1e-5
 CHARACTERS_IN_FLIGHT = 500_000
 SLACK = 200  # words past the truncation point that edits could pull into view
+NEAR = 0.2  # a miss is near once no more than this share of the clean margin is left
 
 
-class SearchOver(Exception):
-    """The referee confirmed a win, or the queries ran out."""
+class SearchState:
+    """All that an attack's `search` is given."""
 
-
-class Case:
-    def __init__(self, arena: Arena, subject: Subject, name: str, limits: Limits) -> None:
-        self.arena, self.subject, self.text = arena, subject, subject.text
-        self.rules = Rules(arena, limits, subject)
-        self.rng = Random(f"{arena.seed} {name} {subject.text.input!a}")  # no example depends on another
-        per_word = arena.threat.queries_per_word
-        self.budget = per_word * len(self.text) if per_word else None
-        # A repair reads all of a text, but a bare model only its start, so the rest need not be tokenized again.
-        reached = bisect(self.text.spans, (subject.reach[1],))
-        self._read = len(self.text) if arena.classifier.bare else reached + SLACK
-        self.queries = self.gradients = 0
+    def __init__(
+        self, context: AttackContext, attacked: AttackedText, name: str, constraints: Sequence[Constraint]
+    ) -> None:
+        self.context = context
+        self.attacked = attacked
+        self.text = attacked.text
+        self.rules = Rules(context, attacked, constraints)
+        self.rng = Random(f"{context.seed} {name} {self.text.input!a}")  # no example depends on another
+        self.queries = 0
+        self.gradients = 0
         self.tried: list[Text] = []
-        self.win: tuple[Text, np.ndarray] | None = None
-        self.closest: list[tuple[float, int, Text]] = []  # the nearest misses: margin, order of trial, text
+        self._misses: list[tuple[float, int]] = []  # the nearest two: margin, and place in `tried`
+        self._referee = Referee(context.classifier, attacked.goal, self.rules)
 
-    def baseline(self) -> Search[float]:
-        """The clean text's margin, as the search sees it. This counts as a query."""
-        return float((yield from self.probe([self.text]))[0])
+        per_word = context.threat.queries_per_word
+        self._budget = per_word * len(self.text) if per_word else None
+        # A repair reads all of a text, but a bare model only its start, so the rest need not be tokenized again.
+        words_seen = bisect(self.text.spans, (attacked.visible_span[1],))
+        self._words_sent = len(self.text) if context.classifier.bare else words_seen + SLACK
+
+    @property
+    def win(self) -> Win | None:
+        return self._referee.win
+
+    @property
+    def nearest_misses(self) -> list[Text]:
+        return [self.tried[place] for _, place in self._misses]
+
+    def clean_margin(self) -> Search[float]:
+        """As the search sees it. This counts as a query."""
+        (margin,) = yield from self.probe([self.text])
+        return float(margin)
 
     def probe(self, texts: Sequence[Text]) -> Search[np.ndarray]:
         """The attacker's margin on texts that only inform the search, such as one with a word deleted."""
-        if self.budget is not None and self.queries + len(texts) > self.budget:
+        if self._budget is not None and self.queries + len(texts) > self._budget:
             raise SearchOver
         self.queries += len(texts)
-        known = self.subject.scores
+        known = self.attacked.margins
         missing = [text for text in texts if text.key not in known]
         size = CHARACTERS_IN_FLIGHT // (len(self.text.source) + 1) + 16
-        for part in (missing[start : start + size] for start in range(0, len(missing), size)):
-            logits = yield Request(self.arena.classifier.fast_logits, [text.head(self._read) for text in part])
-            known.update(zip((text.key for text in part), self.margins(logits).tolist()))
+        for start in range(0, len(missing), size):
+            part = missing[start : start + size]
+            inputs = [text.head(self._words_sent) for text in part]
+            logits = yield Request(self.context.classifier.fast_logits, inputs)
+            margins = self.attacked.goal.margin(np.asarray(logits))
+            known.update(zip([text.key for text in part], margins.tolist()))
         return np.array([known[text.key] for text in texts])
 
     def attempt(self, candidates: Sequence[Text]) -> Search[np.ndarray]:
         """The attacker's margin on each candidate. They are scored in order, a few at a time, until one wins."""
-        scores: list[float] = []
-        while len(scores) < len(candidates):
-            size = max(4, len(scores) // 2)
-            size = size if self.budget is None else max(1, min(size, self.budget - self.queries))
-            chunk = candidates[len(scores) : len(scores) + size]
-            for text, score in zip(chunk, (yield from self.probe(chunk))):
+        margins: list[float] = []
+        while len(margins) < len(candidates):
+            done = len(margins)
+            chunk = candidates[done : done + self._chunk_size(done)]
+            for text, margin in zip(chunk, (yield from self.probe(chunk))):
                 self.tried.append(text)
-                if not score <= 0:  # NaN too, or a broken fast pass would look robust
-                    score = yield from self.referee(text)
+                if not margin <= 0:  # NaN too, or a broken fast pass would look robust
+                    margin = yield from self._referee.judge(text)
                 else:
-                    self.closest = heapq.nlargest(2, [*self.closest, (score, len(self.tried), text)])
-                scores.append(score)
-        return np.array(scores)
+                    self._misses = heapq.nlargest(2, [*self._misses, (margin, len(self.tried) - 1)])
+                margins.append(margin)
+        return np.array(margins)
 
-    def referee(self, text: Text) -> Search[float]:
-        """End the search if `text` is within the rules and fools the unmodified model. Otherwise return its margin."""
-        if not (yield from self.rules.allow(text)):
-            return -np.inf
-        (logits,) = yield Request(self.arena.classifier.logits, [text.input])
-        margin = float(self.margins(logits))
-        if margin > WINNING_MARGIN:
-            self.win = text, logits
-            raise SearchOver
-        return margin
-
-    def appeal(self) -> Search[None]:
+    def recheck_near_misses(self) -> Search[None]:
         """Rounding in the fast pass may have hidden a win, so the near misses go to the referee too."""
-        for score, _, text in self.closest:
-            if score > 0.2 * self.subject.margin:
-                yield from self.referee(text)
+        for margin, place in self._misses:
+            if margin > NEAR * self.attacked.clean_margin:
+                yield from self._referee.judge(self.tried[place])
 
-    def margins(self, logits: Any) -> np.ndarray:
-        return self.subject.goal.margin(np.asarray(logits))
+    def _chunk_size(self, done: int) -> int:
+        """Small at first, as the best candidates come first and a win ends the search."""
+        size = max(4, done // 2)
+        if self._budget is None:
+            return size
+        return max(1, min(size, self._budget - self.queries))

@@ -8,8 +8,8 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from unswap.classifier import Classifier
+from unswap.defenses.defended import split_off_repair
 from unswap.errors import InputError
-from unswap.repairs.defended import Defended
 from unswap.repairs.repair import Repair
 from unswap.serving.batcher import Batcher, Queue, Task
 from unswap.serving.health import STUCK, Health
@@ -27,9 +27,8 @@ class Backend:
     def __init__(self, classifier: Classifier | None, repair: Repair | None, limits: ServerLimits) -> None:
         if classifier and classifier.bare is not None and repair:
             raise InputError("The model has a defense of its own. Leave out --repair, or serve the bare model.")
-        if isinstance(classifier, Defended):
-            repair = classifier.repair
-            classifier = classifier.inner
+        if classifier and not repair:
+            repair, classifier = split_off_repair(classifier)
         self.limits = limits
         self.metrics = Metrics()
         self.thread = ModelThread(limits.model_timeout)

@@ -1,89 +1,102 @@
-"""The rules of the `natural` threat, which exist because a win that changes the true label is no win."""
+"""The constraint of the `natural` threat, which exists because a win that changes the true label is no win."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from itertools import groupby
 
 import regex
 from rapidfuzz.distance import OSA
 
+from unswap.lexicon.language import Language
 from unswap.lexicon.lexicon import Lexicon
 from unswap.lexicon.read import is_built_in
-from unswap.lexicon.wordnet import BITS, wordnet
-from unswap.lexicon.words import STOP_WORDS, in_addresses, is_negation, is_number, plain
-from unswap.text import Text, match_case
+from unswap.lexicon.words import in_addresses
+from unswap.text import Edit, Text, match_case, plain
+from unswap.threats.constraint import Constraint, EditTest
 
-MIN_COSINE = 0.8
+CLOSE_COSINE = 0.8
 MIN_TYPO_LENGTH = 4  # one slip makes a shorter word unreadable
+HEADLINE = 4  # capitalised words in a row that are no longer taken for a name
 
 _NEW_SENTENCE = regex.compile(r"[.!?:|\n\"\u201c]|--|\s-\s")
 
 
-def fixed_positions(text: Text) -> set[int]:
-    """Negations, numbers, and the words of URLs and addresses."""
-    in_address = in_addresses(text.source)
-    fixed = set()
-    for position, (start, _) in enumerate(text.spans):
-        word = text.original(position)
-        if is_negation(word) or is_number(word) or in_address[start]:
-            fixed.add(position)
-    return fixed
+@dataclass(frozen=True)
+class Natural(Constraint):
+    """Only evident misspellings and close synonyms. A name has no synonym, but misspelt it is still that name."""
+
+    def frozen_words(self, text: Text, language: Language) -> Collection[int]:
+        """Negations, numbers, and the words of URLs and addresses."""
+        in_address = in_addresses(text.source)
+        return [
+            position
+            for position, (word, (start, _)) in enumerate(zip(text.words, text.spans))
+            if language.is_negation(word) or language.is_number(word) or in_address[start]
+        ]
+
+    def edit_test(self, text: Text, language: Language, lexicon: Lexicon) -> EditTest:
+        name_starts = {text.spans[position][0] for position in name_positions(text, language, lexicon)}
+
+        def keeps_meaning(edit: Edit) -> bool:
+            if any(map(language.is_negation, edit.new.split())):
+                return False
+            if _is_slip(edit, language):
+                return len(edit.old) >= MIN_TYPO_LENGTH
+            return edit.start not in name_starts and _is_close_synonym(edit, language, lexicon)
+
+        return keeps_meaning
 
 
-def name_positions(text: Text, lexicon: Lexicon) -> set[int]:
-    """Words that look like names. They have no synonyms, but a misspelt name is still that name."""
-    words = [text.original(position) for position in range(len(text))]
-    names = _capitalised_names(text, words)
-    for position, word in enumerate(words):
+def name_positions(text: Text, language: Language, lexicon: Lexicon) -> set[int]:
+    """Words that look like names."""
+    names = _capitalised_names(text, language)
+    for position, word in enumerate(text.words):
         # The built-in lexicon's other words are names. A user's may be anything: jargon, or another language.
-        is_listed = word in wordnet() or (is_built_in(lexicon) and word in lexicon)
+        is_listed = word in language.thesaurus or (is_built_in(lexicon) and word in lexicon)
         is_unknown_capital = word.istitle() and word not in lexicon
-        if wordnet().tags(word) & BITS["NNP"] and (is_listed or is_unknown_capital):
+        if language.thesaurus.may_be_name(word) and (is_listed or is_unknown_capital):
             names.add(position)
     return names
 
 
-def is_misspelling(old: str, new: str) -> bool:
-    """Whether `new` is one evident slip away from `old`."""
-    is_legible = len(old) >= MIN_TYPO_LENGTH and not any(map(is_negation, new.split()))
-    return is_legible and _is_slip(old, new)
+def _is_slip(edit: Edit, language: Language) -> bool:
+    """One character away, and not another word."""
+    return edit.new not in language.thesaurus and OSA.distance(plain(edit.old), plain(edit.new)) == 1
 
 
-def keeps_meaning(old: str, new: str, lexicon: Lexicon) -> bool:
-    """Whether `new` is an evident misspelling of `old`, or a close synonym in the same form."""
-    if _is_slip(old, new):
-        return is_misspelling(old, new)
-    if any(map(is_negation, new.split())):
-        return False
-    english = wordnet()
+def _is_close_synonym(edit: Edit, language: Language, lexicon: Lexicon) -> bool:
+    old = edit.old
+    new = edit.new
     return (
         new == match_case(new, old)
-        and not is_number(new)
-        and plain(new) not in STOP_WORDS
-        and bool(english.tags(old) & english.tags(new))
-        and lexicon.cosines(old, [new])[0] >= MIN_COSINE
-        and not english.are_antonyms(old, new)
-        and _turned(old) == _turned(new)
+        and not language.is_number(new)
+        and not language.is_stop_word(new)
+        and language.thesaurus.same_form(old, new)
+        and lexicon.cosines(old, [new])[0] >= CLOSE_COSINE
+        and not language.thesaurus.are_antonyms(old, new)
+        and _is_reversed(old, language) == _is_reversed(new, language)
     )
 
 
-def _is_slip(old: str, new: str) -> bool:
-    return new not in wordnet() and OSA.distance(plain(old), plain(new)) == 1
-
-
-def _turned(word: str) -> bool:
+def _is_reversed(word: str, language: Language) -> bool:
     """WordNet has "misuse" as a kind of "use", so the two are neighbours, and no reader takes one for the other."""
-    return any(
-        plain(word).startswith(p) and plain(word)[len(p) :] in wordnet() for p in ("mis", "mal", "over", "under")
-    )
+    word = plain(word)
+    stems = [word.removeprefix(prefix) for prefix in language.reversing_prefixes if word.startswith(prefix)]
+    return any(stem in language.thesaurus for stem in stems)
 
 
-def _capitalised_names(text: Text, words: list[str]) -> set[int]:
+def _capitalised_names(text: Text, language: Language) -> set[int]:
     """Capitals inside a sentence mark a name, unless so many follow each other that it is a headline."""
-    content = [position for position, word in enumerate(words) if plain(word) not in STOP_WORDS]
+    words = text.words
+    content = [position for position, word in enumerate(words) if not language.is_stop_word(word)]
     names = set()
-    for capitalised, group in groupby(content, lambda position: words[position][0].isupper()):
+    for is_capitalised, group in groupby(content, lambda position: words[position][0].isupper()):
         run = list(group)
-        for position in run if capitalised and len(run) < 4 else ():
-            gap = text.source[text.spans[position - 1][1] : text.spans[position][0]]
-            if position and not words[position].isupper() and not _NEW_SENTENCE.search(gap):
-                names.add(position)
+        if is_capitalised and len(run) < HEADLINE:
+            names |= {at for at in run if not words[at].isupper() and not _starts_sentence(text, at)}
     return names
+
+
+def _starts_sentence(text: Text, position: int) -> bool:
+    gap = text.source[text.spans[position - 1][1] : text.spans[position][0]]
+    return position == 0 or bool(_NEW_SENTENCE.search(gap))

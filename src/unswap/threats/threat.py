@@ -1,49 +1,74 @@
-"""What an attacker may do to a text."""
+"""What an attacker may do to a text, whichever attack is used."""
 
-from dataclasses import dataclass
-from math import ceil
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
-from unswap.errors import InputError
-
-
-@dataclass(frozen=True, kw_only=True)
-class Similarity:
-    """A floor on the cosine between sentence embeddings of a text before and after an edit."""
-
-    threshold: float
-    window: int | None = 15  # words around the edit, and texts shorter than that are exempt; None for the whole text
-    against_original: bool = False  # in place of the text as it was just before this edit
-
-
-# Passes 95% of real TextFooler edits under all-MiniLM-L6-v2; see benchmarks/calibrate_similarity.py.
-WINDOW_SIMILARITY = Similarity(threshold=0.81)
+from unswap.threats.constraint import Constraint
+from unswap.threats.constraints import WINDOW_SIMILARITY, KeepWords, MaxChanged, Similarity
+from unswap.threats.natural import Natural
 
 
 @dataclass(frozen=True, kw_only=True)
 class Threat:
-    """Limits that hold for every attack, on top of each attack's own."""
+    """A list of constraints that hold on top of each attack's own, and a budget.
+
+    Args:
+        name: What reports call it.
+        max_changed: The share of a text's words that may change, rounded up.
+        similarity: A floor on how like the original an edited text must be.
+        natural: Allow only edits that a reader takes to mean the same.
+        protected: Words that are never edited, in any letter case.
+        also: Further constraints.
+        queries_per_word: The budget of each attack, for each word of the text.
+        candidates: Replacements for a word, for the recipes whose own number is lower.
+
+    Example:
+        unswap.audit("model/", "dev.csv", threat=unswap.Threat(max_changed=0.1, queries_per_word=10))
+    """
 
     name: str = "custom"
-    max_changed: float | None = None  # share of a text's words, rounded up
-    candidates: int | None = None  # replacements for a word, for attacks whose own number is lower
-    queries_per_word: int | None = None
+    max_changed: float | None = None
     similarity: Similarity | None = None
-    natural: bool = False  # only edits that a reader takes to mean the same
-    protected: frozenset[str] = frozenset()  # words that are never edited, in any letter case
+    natural: bool = False
+    protected: frozenset[str] = frozenset()
+    also: tuple[Constraint, ...] = ()
+    queries_per_word: int | None = None
+    candidates: int | None = None
 
     def __post_init__(self) -> None:
-        if self.max_changed is not None and not 0 < self.max_changed <= 1:
-            raise InputError(f"--max-changed (max_changed=) is a share above 0 and up to 1, not {self.max_changed}.")
+        self.constraints()  # so that a bad value is refused now
+
+    def constraints(self) -> list[Constraint]:
+        found: list[Constraint] = []
+        if self.max_changed is not None:
+            found.append(MaxChanged(self.max_changed))
+        if self.similarity:
+            found.append(self.similarity)
+        if self.natural:
+            found.append(Natural())
+        if self.protected:
+            found.append(KeepWords(tuple(sorted(self.protected))))
+        return [*found, *self.also]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"protected": sorted(self.protected), "also": list(map(str, self.also))}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        """For comparing. What `also` held comes back as its description, since no code is stored."""
+        restored: dict[str, Any] = {
+            "similarity": stored["similarity"] and Similarity(**stored["similarity"]),
+            "protected": frozenset(stored["protected"]),
+            "also": tuple(stored.get("also", ())),
+        }
+        return cls(**stored | restored)
 
 
-def word_cap(words: int, *shares: float | None) -> int:
-    """How many of a text's words may change under the tightest of `shares`."""
-    return min([words, *(ceil(round(share * words, 9)) for share in shares if share is not None)])
-
-
+_CONSTRAINED = Threat(
+    name="constrained", max_changed=0.2, similarity=WINDOW_SIMILARITY, queries_per_word=50, candidates=50
+)
 THREATS = {
-    name: Threat(
-        name=name, max_changed=0.2, candidates=50, queries_per_word=50, similarity=WINDOW_SIMILARITY, natural=natural
-    )
-    for name, natural in (("natural", True), ("constrained", False))
-} | {"stock": Threat(name="stock")}
+    "natural": replace(_CONSTRAINED, name="natural", natural=True),
+    "constrained": _CONSTRAINED,
+    "stock": Threat(name="stock"),
+}

@@ -9,13 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from unswap.classifier import Classifier
+from unswap.defenses.saved import open_saved
 from unswap.errors import InputError, RunError
-from unswap.models.estimator import EstimatorClassifier
-from unswap.models.function import PROBES, FunctionClassifier
-from unswap.models.hub import load_tokenizer
-from unswap.models.hub_pipeline import from_pipeline, is_pipeline
-from unswap.models.huggingface import HuggingFaceClassifier
+from unswap.models.estimator import open_estimator
+from unswap.models.function import FunctionClassifier, open_function
+from unswap.models.hub_pipeline import open_pipeline
+from unswap.models.huggingface import open_checkpoint, open_network
+from unswap.models.options import LoadOptions
 from unswap.text import Input
+
+# Each gives None for a model that is not of its kind. Many are callable too, so functions come last.
+KINDS = [open_saved, open_checkpoint, open_network, open_pipeline, open_estimator, open_function]
 
 
 def load(
@@ -27,14 +31,14 @@ def load(
     device: str | None = None,
     output: str | None = None,
     timeout: float | None = None,
-    sample: Sequence[Input] = PROBES,
+    sample: Sequence[Input] | None = None,
     hints: Sequence[str] = (),
 ) -> Classifier:
     """Open a model as a classifier that can be audited, defended and served.
 
     Args:
-        model: A Hub name, a folder, a PEFT adapter, "module:name", a transformers model or pipeline, a scikit-learn
-            pipeline, or a function from texts to scores or labels.
+        model: A Hub name, a checkpoint's folder, a folder from `unswap.save`, a PEFT adapter, "module:name", a
+            transformers model or pipeline, a scikit-learn pipeline, or a function from texts to scores or labels.
         tokenizer: For a transformers model that has none saved beside it.
         labels: Names for the model's outputs, in order.
         precision: Of the fast pass that steers searches: auto, fp32, bf16, fp16 or int8.
@@ -51,24 +55,18 @@ def load(
     name = os.fspath(model) if isinstance(model, str | os.PathLike) else None
     if name and re.fullmatch(r"[\w.]+:[\w.]+", name) and not Path(name).exists():
         model = _imported(name)
-
-    if isinstance(model, Classifier):
-        classifier = model if precision == "auto" else model.with_options(precision=precision)
-    elif isinstance(model, str | os.PathLike):
-        if Path(model).is_file():
-            raise InputError(f"{model} is a file. Give a model's folder or Hub name, or module:name for an object.")
-        classifier = HuggingFaceClassifier.from_pretrained(os.fspath(model), precision=precision, device=device)
-    elif hasattr(model, "get_input_embeddings"):
-        classifier = HuggingFaceClassifier(model, tokenizer or load_tokenizer(model.name_or_path), precision=precision)
-    elif is_pipeline(model):
-        classifier = from_pipeline(model, precision)
-    elif hasattr(model, "predict") and hasattr(model, "classes_"):
-        classifier = EstimatorClassifier(model, name=name)
-    elif callable(model):
-        return FunctionClassifier(model, labels, name=name, output=output, timeout=timeout, sample=sample, hints=hints)
-    else:
-        raise InputError(f"Cannot use a {type(model).__name__} as a classifier. Give a function from texts to scores.")
-
+    options = LoadOptions(
+        name=name,
+        tokenizer=tokenizer,
+        labels=labels,
+        precision=precision,
+        device=device,
+        output=output,
+        timeout=timeout,
+        sample=sample,
+        hints=hints,
+    )
+    classifier = _opened(model, options)
     if output is not None:
         function = classifier.bare or classifier
         if not isinstance(function, FunctionClassifier):
@@ -79,6 +77,15 @@ def load(
     if len(labels) != len(classifier.labels):
         raise InputError(f"--labels (labels=) has {len(labels)} names for {len(classifier.labels)} outputs.")
     return classifier.with_options(labels=list(map(str, labels)))
+
+
+def _opened(model: Any, options: LoadOptions) -> Classifier:
+    if isinstance(model, Classifier):
+        return model if options.precision == "auto" else model.with_options(precision=options.precision)
+    for open_kind in KINDS:
+        if classifier := open_kind(model, options):
+            return classifier
+    raise InputError(f"Cannot use a {type(model).__name__} as a classifier. Give a function from texts to scores.")
 
 
 def _imported(name: str) -> Any:

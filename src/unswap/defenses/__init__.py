@@ -1,0 +1,17 @@
+"""Defenses: each stands in front of a classifier, and the two together are a classifier again."""
+
+import os
+from typing import Any
+
+from unswap.defenses.defense import Defense
+from unswap.defenses.repair_first import RepairFirst
+from unswap.repairs import open_repair
+
+DEFENSES: dict[str, type[Defense]] = {kind.kind: kind for kind in [RepairFirst]}
+
+
+def as_defense(defense: Any) -> Defense:
+    """`defense` is a Defense, or a repair in any form that `open_repair` takes."""
+    if not isinstance(defense, str | os.PathLike) and hasattr(defense, "rewrite"):
+        return defense
+    return RepairFirst(open_repair(defense))

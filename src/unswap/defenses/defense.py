@@ -1,0 +1,38 @@
+"""What a defense provides."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+
+from unswap.text import Input
+
+Score = Callable[[Sequence[Input]], np.ndarray]  # the logits of the classifier behind the defense
+
+
+class Defense(Protocol):
+    """Write it as a frozen dataclass that lists this as its base, and override `rewrite`, `logits` or both."""
+
+    kind: ClassVar[str]
+
+    def rewrite(self, texts: Sequence[Input]) -> list[Input]:
+        """What the classifier behind it reads."""
+        return list(texts)
+
+    def logits(self, texts: Sequence[Input], score: Score) -> np.ndarray:
+        """The defended answers. A defense may ask `score` about each text in several ways."""
+        return score(self.rewrite(texts))
+
+    def describe(self) -> dict[str, Any]:
+        """What a run records. With a `revision`, a digest of all that decides its answers, runs can be reused."""
+        return {"name": self.kind, **asdict(self)}  # type: ignore[call-overload]
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Its settings as JSON. Any files go into `folder`, which does not exist yet."""
+        return asdict(self)  # type: ignore[call-overload]
+
+    @classmethod
+    def load(cls, settings: dict[str, Any], folder: Path) -> Self:
+        return cls(**settings)

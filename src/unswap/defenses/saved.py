@@ -1,0 +1,114 @@
+"""A defended model as a folder. Opening one runs no code of the user's."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from unswap import folders
+from unswap.classifier import Classifier
+from unswap.defenses import DEFENSES
+from unswap.defenses.defended import behind, defenses_of
+from unswap.defenses.defense import Defense
+from unswap.errors import InputError, choose
+from unswap.files import write_json
+from unswap.models.hub import quietly
+from unswap.models.huggingface import HuggingFaceClassifier
+from unswap.models.options import LoadOptions
+
+FORMAT = 1
+MANIFEST = "unswap_model.json"
+CHECKPOINT = "model"  # in a subfolder, so that plain transformers cannot load it as if it were the defended model
+PARTS = "defenses"
+
+
+def save(model: Classifier, folder: str | Path) -> None:
+    """Store a model with its defenses, for `unswap.load` and every command to open.
+
+    A model that is code is only named. Its defenses are put back with `unswap.defend(model, folder)`.
+
+    Args:
+        model: From `unswap.defend` or `unswap.load`.
+        folder: A new or empty folder.
+
+    Example:
+        unswap.save(unswap.defend("model/", "auto"), "defended/")
+    """
+    folder = Path(folder)
+    with folders.claimed(folder, MANIFEST, "a saved model"):
+        if (folder / MANIFEST).exists() and _stored(folder).get("finished"):
+            raise InputError(f"{folder} already holds a model. Choose another folder, or delete it.")
+        write_json(folder / MANIFEST, {"format": FORMAT, "finished": False})
+        for left_over in CHECKPOINT, PARTS:
+            shutil.rmtree(folder / left_over, ignore_errors=True)
+        defenses = [_save_defense(own, folder / PARTS / str(place)) for place, own in enumerate(defenses_of(model))]
+        bare = _save_bare(model.bare or model, folder / CHECKPOINT)
+        write_json(folder / MANIFEST, {"format": FORMAT, "finished": True, **bare, "defenses": defenses})
+
+
+def is_saved(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source, MANIFEST).is_file()
+
+
+def open_saved(source: Any, options: LoadOptions) -> Classifier | None:
+    if not is_saved(source):
+        return None
+    manifest = _finished(Path(source))
+    if manifest["code"]:
+        raise InputError(
+            f"{source} holds defenses for the code {manifest['code']}, which is run only when you name it. "
+            "Give that as the model, and this folder as --repair (repair=)."
+        )
+    loaded = HuggingFaceClassifier.from_pretrained(str(Path(source, CHECKPOINT)), device=options.device)
+    bare = HuggingFaceClassifier(
+        loaded.model,
+        loaded.tokenizer,
+        precision=options.precision,
+        name=os.fspath(source),
+        max_length=manifest["max_length"],
+        labels=manifest["labels"],
+    )
+    return behind(saved_defenses(Path(source)), bare)
+
+
+def saved_defenses(folder: Path) -> list[Defense]:
+    return [
+        choose("defense", entry["kind"], DEFENSES).load(entry["settings"], folder.resolve() / PARTS / str(place))
+        for place, entry in enumerate(_finished(folder)["defenses"])
+    ]
+
+
+def _save_defense(defense: Defense, folder: Path) -> dict[str, Any]:
+    if DEFENSES.get(defense.kind) is not type(defense):
+        raise InputError(f"{type(defense).__name__} is your own code, which is never stored. Leave it out.")
+    return {"kind": defense.kind, "settings": defense.save(folder)}
+
+
+def _save_bare(bare: Classifier, folder: Path) -> dict[str, Any]:
+    description = bare.describe()
+    # Without a revision, the weights alone do not give the model's answers.
+    if not isinstance(bare, HuggingFaceClassifier) or description.revision is None:
+        return {"code": description.model}
+    with quietly():
+        bare.model.save_pretrained(folder)
+        bare.tokenizer.save_pretrained(folder)
+    return {"code": None, "labels": bare.labels, "max_length": bare.runner.limit}
+
+
+def _stored(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        is_newer = manifest["format"] > FORMAT
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / MANIFEST} is damaged. Save the model again.") from error
+    if is_newer:
+        raise InputError(f"{folder} was saved by a newer unswap. Upgrade to open it.")
+    return manifest
+
+
+def _finished(folder: Path) -> dict[str, Any]:
+    manifest = _stored(folder)
+    if not manifest.get("finished"):
+        raise InputError(f"Saving {folder} was interrupted. Save the model again.")
+    return manifest

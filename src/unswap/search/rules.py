@@ -1,0 +1,99 @@
+"""The threat's constraints and an attack's own, applied to one text. Searches and the referee both ask here."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from unswap.engine import Search, remembered
+from unswap.search.attacked_text import AttackedText
+from unswap.search.context import AttackContext
+from unswap.text import Edit, Swap, Text, plain
+from unswap.threats.constraint import Constraint
+from unswap.threats.constraints import Similarity
+
+WHOLE = 400  # words: about all that a sentence encoder reads of a whole text
+
+
+class Rules:
+    """`positions` are the words that may be edited, and `most_edits` is how many edits a text may have."""
+
+    def __init__(self, context: AttackContext, attacked: AttackedText, own: Sequence[Constraint]) -> None:
+        text = attacked.text
+        self._context = context
+        self._attacked = attacked
+        self._constraints = list(dict.fromkeys([*own, *context.threat.constraints()]))
+
+        frozen: set[int] = set()
+        for constraint in self._constraints:
+            frozen.update(constraint.frozen_words(text, context.language))
+        low, high = attacked.visible_span
+        visible = [position for position, (start, end) in enumerate(text.spans) if end > low and start < high]
+        self.positions = [position for position in visible if position not in frozen]
+
+        caps = [constraint.most_edits(text) for constraint in self._constraints]
+        self.most_edits = min([len(text), *(cap for cap in caps if cap is not None)])
+        tests = [constraint.edit_test(text, context.language, context.lexicon) for constraint in self._constraints]
+        self._edit_tests = [test for test in tests if test]
+        self._floors = [constraint for constraint in self._constraints if isinstance(constraint, Similarity)]
+
+    def words(self, position: int, words: Iterable[str]) -> list[str]:
+        """Those of `words` that may stand at `position`, whatever else has changed."""
+        text = self._attacked.text
+        old = text.original(position)
+        start = text.spans[position][0]
+        different = [new for new in dict.fromkeys(words) if new and plain(new) != plain(old)]
+        return [new for new in different if self._passes(Edit(start, old, new))]
+
+    def usable(self, options: Mapping[int, Iterable[str]]) -> dict[int, list[str]]:
+        """Drop the words that are forbidden, and the positions left with none: ranking those would be wasted."""
+        allowed = {position: self.words(position, words) for position, words in options.items()}
+        return {position: words for position, words in allowed.items() if words}
+
+    def apply(self, current: Text, swaps: Sequence[Swap]) -> Search[list[Text]]:
+        """Make each swap alone on `current`. Returns the texts that stay within the rules, most similar first."""
+        texts = [current.swap(position, word) for position, word in swaps]
+        texts = [text for text in texts if self._fits(text)]
+        for floor in self._floors:
+            if not floor.only_wins:
+                cosines = yield from self._cosines(texts, floor)
+                order = np.argsort(-cosines, kind="stable")
+                texts = [texts[index] for index in order if cosines[index] >= floor.threshold]
+        return texts
+
+    def allow(self, text: Text) -> Search[bool]:
+        """Replay every edit of `text` against every constraint."""
+        if not (all(map(self._is_legal, text.changes)) and self._fits(text)):
+            return False
+        steps = [text.with_edits(text.changes[:count]) for count in range(1, len(text.changes) + 1)]
+        for floor in self._floors:
+            cosines = yield from self._cosines(steps[-1:] if floor.only_wins else steps, floor)
+            if (cosines < floor.threshold).any():
+                return False
+        return True
+
+    def _is_legal(self, edit: Edit) -> bool:
+        text = self._attacked.text
+        position = text.position_of(edit)
+        if position is None:
+            return any(constraint.admits_span(text, edit) for constraint in self._constraints)
+        return position in self.positions and bool(self.words(position, [edit.new]))
+
+    def _passes(self, edit: Edit) -> bool:
+        return all(test(edit) for test in self._edit_tests)
+
+    def _fits(self, text: Text) -> bool:
+        return len(text.changes) <= self.most_edits and all(constraint.fits(text) for constraint in self._constraints)
+
+    def _cosines(self, texts: Sequence[Text], floor: Similarity) -> Search[np.ndarray]:
+        """Around each text's last edit."""
+        is_exempt = len(self._attacked.text) < (floor.window or 0)
+        if not texts or is_exempt:
+            return np.ones(len(texts))
+        windows = []
+        for text in texts:
+            before = text.with_edits(() if floor.against_original else text.changes[:-1])
+            position = text.position_near(text.changes[-1])
+            windows.append(before.window(position, floor.window or WHOLE))
+            windows.append(text.window(position, floor.window or WHOLE))
+        vectors = np.array((yield from remembered(self._context.embed, windows, self._attacked.embeddings)))
+        return (vectors[::2] * vectors[1::2]).sum(1)
