@@ -4,8 +4,8 @@ import numpy as np
 from common import arguments, rows, share
 
 from unswap.attacks import ATTACKS
+from unswap.core.text import Text
 from unswap.models.similarity import sentence_encoder
-from unswap.text import Text
 from unswap.threats.constraints import Similarity
 
 

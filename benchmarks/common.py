@@ -64,7 +64,7 @@ def repair_named(name, masked_lm=BERT):
 def trained(folder, model, data, method, **schedule):
     """Train into `folder`, unless it holds a finished model."""
     import unswap
-    from unswap.hardening.folder import RECORD
+    from unswap.training.job.folder import RECORD
 
     if not (folder / RECORD).exists() or not json.loads((folder / RECORD).read_text())["finished"]:
         unswap.train(model, data, folder, method=method, **schedule)
@@ -73,7 +73,7 @@ def trained(folder, model, data, method, **schedule):
 
 def survivors(audit):
     """As in the papers' figures, a text with nothing to edit counts as a failed attack."""
-    from unswap.records.figures import worst_cases
+    from unswap.results.figures import worst_cases
 
     return [outcome.outcome in ("survived", "untested") for outcome in worst_cases(audit.outcomes)]
 
@@ -102,7 +102,7 @@ def timed(work):
 
 
 def share(flags):
-    from unswap.records.figures import interval
+    from unswap.results.figures import interval
 
     flags = list(flags)
     low, high = interval(sum(flags), len(flags))

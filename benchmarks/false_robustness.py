@@ -7,7 +7,7 @@ from common import TEST_FILES, arguments
 
 import unswap
 from unswap.attacks import ATTACKS
-from unswap.outcome import AGAINST_DEFENSES
+from unswap.core.outcome import AGAINST_DEFENSES
 
 args = arguments(__doc__, model="runs/mawp/all-MiniLM-L6-v2-0/sst2-6815x1/plain", n=100, seed=0, noise=1.0)
 model, data, rng = unswap.load(args.model), Path(args.data, TEST_FILES["sst2"]), np.random.default_rng(0)

@@ -14,8 +14,8 @@ from common import BERT, MINILM, TEST_FILES, TINY, WORD_CAPS, arguments, kept, r
 from matplotlib.figure import Figure
 
 import unswap
-from unswap.hardening.folder import NOT_LEARNT
-from unswap.training import METHODS
+from unswap.training.job.folder import NOT_LEARNT
+from unswap.training.methods import METHODS
 
 args = arguments(
     __doc__,

@@ -12,9 +12,9 @@ import numpy as np
 from common import TEST_FILES, arguments, kept, repair_named, rows, share
 
 import unswap
-from unswap.decision import probabilities
+from unswap.core.decision import probabilities
+from unswap.core.text import WORD
 from unswap.models.similarity import sentence_encoder
-from unswap.text import WORD
 
 args = arguments(
     __doc__,

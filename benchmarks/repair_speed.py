@@ -5,8 +5,8 @@ from common import TEST_FILES, arguments, repair_named, rows, timed
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import unswap
+from unswap.core.text import Text, match_case
 from unswap.models.masked_lm import DEFAULT_MASKED_LM
-from unswap.text import Text, match_case
 
 args = arguments(__doc__, sets=["ag_news:12", "yelp:3"], repairs=["mask-defense", "mask-defense:8", "auto"])
 model, tokenizer = (kind.from_pretrained(DEFAULT_MASKED_LM) for kind in (AutoModelForMaskedLM, AutoTokenizer))

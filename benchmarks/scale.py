@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 
 import unswap
 from unswap.data.examples import read_examples
-from unswap.report.page import write_page
+from unswap.results.report.page import write_page
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 args, scratch = arguments(__doc__), tempfile.TemporaryDirectory()

@@ -21,9 +21,9 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipe
 
 import unswap
 from unswap.attacks import ATTACKS
-from unswap.outcome import AGAINST_DEFENSES
+from unswap.core.outcome import AGAINST_DEFENSES
 from unswap.runtime import packing
-from unswap.training import METHODS
+from unswap.training.methods import METHODS
 
 args = arguments(
     __doc__,

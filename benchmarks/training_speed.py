@@ -15,7 +15,7 @@ from common import arguments, rows
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import unswap
-from unswap.training import METHODS
+from unswap.training.methods import METHODS
 
 
 def transcription(model, batch, lasting, steps=10, alpha=0.03, sigma=0.05, eta=1e-5, eta2=2e-5):

@@ -9,8 +9,8 @@ from hypothesis import settings
 from rapidfuzz.distance import Levenshtein
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from unswap import retries
 from unswap.cli import main
+from unswap.core import retries
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")

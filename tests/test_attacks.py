@@ -12,12 +12,12 @@ from transformers import pipeline
 import unswap
 from unswap.attacks import ATTACKS
 from unswap.attacks.bert_attack import likeliest_combinations
-from unswap.lexicon.english import ENGLISH
-from unswap.lexicon.lexicon import WordTable
+from unswap.core.text import Edit, Text
+from unswap.language.english.language import ENGLISH
+from unswap.language.lexicon import WordTable
 from unswap.models.masked_lm import Guess
 from unswap.models.similarity import sentence_encoder
 from unswap.search.attack import Needs
-from unswap.text import Edit, Text
 from unswap.threats.constraints import Similarity
 from unswap.threats.natural import Natural, name_positions
 from unswap.threats.threat import THREATS

@@ -17,10 +17,10 @@ import unswap
 from unswap import folders
 from unswap.attacks import TextFooler
 from unswap.auditing.checks import control_check, transfer_check
-from unswap.outcome import Outcome
-from unswap.records.compare import Change
-from unswap.records.figures import interval
+from unswap.core.outcome import Outcome
 from unswap.repairs.repair import Repaired
+from unswap.results.compare import Change
+from unswap.results.figures import interval
 
 
 def audit(model=keywords, rows=REVIEWS, **options):

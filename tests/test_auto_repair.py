@@ -14,10 +14,10 @@ from safetensors.torch import save_file
 from transformers import AutoModel, AutoModelForMaskedLM
 
 import unswap
-from unswap.lexicon.disguises import undisguised
-from unswap.lexicon.lexicon import WordVectors
-from unswap.lexicon.typos import HOMOGLYPHS
-from unswap.lexicon.words import is_negation, is_number
+from unswap.language.disguises import undisguised
+from unswap.language.english.words import is_negation, is_number
+from unswap.language.lexicon import WordVectors
+from unswap.language.typos import HOMOGLYPHS
 from unswap.models.masked_lm import masked_lm
 from unswap.repairs import REPAIRS
 

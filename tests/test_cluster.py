@@ -14,7 +14,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import unswap
 from unswap.cli import _with_ray_address
-from unswap.cluster import _shares
+from unswap.cluster.pool import _shares
 
 
 @pytest.fixture

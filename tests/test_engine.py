@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unswap import engine
+from unswap.core import engine
 
 
 def summing(service, rounds):

@@ -11,11 +11,11 @@ from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassificatio
 
 import unswap
 from unswap import loading
+from unswap.core.text import Edit
 from unswap.defenses import DEFENSES
-from unswap.lexicon.english import ENGLISH
-from unswap.lexicon.languages import LANGUAGES
+from unswap.language.english.language import ENGLISH
+from unswap.language.languages import LANGUAGES
 from unswap.models.function import FunctionClassifier
-from unswap.text import Edit
 
 TEXTS = ["The movie was terrbile.", "What a  CHARMING story!"]
 

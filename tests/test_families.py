@@ -10,8 +10,8 @@ from transformers import pipeline
 import unswap
 from unswap.analysis.features import layer_features
 from unswap.analysis.landscape import loss_landscape
-from unswap.classifier import GradientQuery
-from unswap.goal import Misclassify
+from unswap.core.classifier import GradientQuery
+from unswap.core.goal import Misclassify
 from unswap.models.huggingface import HuggingFaceClassifier
 
 TEXTS = ["Fine.", "The soup was cold.", "The room was warm.", "A longer text, which passes the local window. " * 4]

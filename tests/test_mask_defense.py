@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from transformers import AutoModelForMaskedLM
 
 import unswap
+from unswap.core.text import Text, match_case
 from unswap.models.masked_lm import Question, masked_lm
-from unswap.text import Text, match_case
 
 FIGURE_1 = (
     "Keir happy with Irish win | Republic of Ireland governance Daren Kerr said he was delighted with the 3-0 getting "

@@ -7,8 +7,8 @@ from playwright.sync_api import sync_playwright
 from rich.console import Console
 
 import unswap
-from unswap.report.markdown import markdown
-from unswap.report.terminal import show
+from unswap.results.report.markdown import markdown
+from unswap.results.report.terminal import show
 
 HOSTILE = "great </script><img src=x onerror=alert(1)> [bold]\x1b[2J @team | movie"
 

@@ -6,8 +6,8 @@ from families import LEAN, tiny
 from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForSequenceClassification
 
 import unswap
-from unswap.classifier import GradientQuery
-from unswap.goal import Misclassify
+from unswap.core.classifier import GradientQuery
+from unswap.core.goal import Misclassify
 from unswap.runtime.hardware import is_out_of_memory, pick_precision
 from unswap.runtime.heads import ClassLogits, MeanState, TokenLogits
 from unswap.runtime.linear import fused

@@ -13,7 +13,7 @@ import pytest
 from test_server import metric, until
 
 import unswap
-from unswap.decision import Cutoff
+from unswap.core.decision import Cutoff
 from unswap.errors import InputError
 from unswap.repairs.repair import Repaired
 from unswap.serving import connection

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from unswap import InputError
-from unswap.text import MAX_CHARACTERS, Text, match_case
+from unswap.core.text import MAX_CHARACTERS, Text, match_case
 from unswap.threats.constraints import MaxChanged
 
 

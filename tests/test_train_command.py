@@ -21,8 +21,8 @@ from typer.main import get_command
 import unswap
 from unswap.cli import app
 from unswap.data.layout import Layout
-from unswap.hardening.schedule import Schedule, default_epochs, default_learning_rate
-from unswap.training.training import Training
+from unswap.training.job.schedule import Schedule, default_epochs, default_learning_rate
+from unswap.training.loop import Training
 
 QUICK = ("--attack", "deepwordbug", "--threat", "stock")
 BRIEFLY = {"method": "plain", "epochs": 1}

@@ -23,9 +23,9 @@ from transformers import (
 )
 
 import unswap
-from unswap.training import METHODS
+from unswap.training.methods import METHODS
+from unswap.training.methods.substitutes import Substitutes
 from unswap.training.ranks import leave_ranks
-from unswap.training.substitutes import Substitutes
 
 
 def adjusted(method, **settings):

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from unswap.hardening.rows import Row, split
-from unswap.hardening.scores import assess
+from unswap.training.job.rows import Row, split
+from unswap.training.job.scores import assess
 
 
 def rows_of(*sizes, prefix="seen"):

@@ -1,4 +1,4 @@
-"""Fit the weights in repairs/channel.json to random edits of clean text. Usage: fit_channel.py FILE:ROWS..."""
+"""Fit the weights in channel.json to random edits of clean text. Usage: fit_channel.py FILE:ROWS..."""
 
 import json
 import sys
@@ -9,10 +9,10 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from unswap.data.examples import read_examples
-from unswap.fitting.tamper import Tamperer, loss
 from unswap.repairs.auto import AutoRepair
-from unswap.repairs.channel import KINDS, WEIGHTS, Channel, fitted_channel
-from unswap.repairs.origins import Sources
+from unswap.repairs.fit.tamper import Tamperer, loss
+from unswap.repairs.noisy_channel.channel import KINDS, WEIGHTS, Channel, fitted_channel
+from unswap.repairs.noisy_channel.origins import Sources
 
 WORDS = 60  # of each text, so that long ones do not outweigh the rest
 

@@ -5,7 +5,7 @@ import lzma
 import sys
 from pathlib import Path
 
-from unswap.lexicon.wordnet import TABLE
-from unswap.lexicon.wordnet_source import Database
+from unswap.language.build.wordnet_source import Database
+from unswap.language.english.wordnet import TABLE
 
 TABLE.write_bytes(lzma.compress(json.dumps(Database(Path(sys.argv[1])).table(), separators=(",", ":")).encode()))

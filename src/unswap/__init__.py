@@ -10,58 +10,58 @@ if TYPE_CHECKING:
     from unswap.analysis.drift import feature_drift
     from unswap.analysis.landscape import loss_landscape
     from unswap.auditing.audit import audit
-    from unswap.classifier import Classifier
+    from unswap.core.classifier import Classifier
     from unswap.data.layout import Layout
     from unswap.defending import defend
     from unswap.defenses.defense import Defense
     from unswap.defenses.saved import save
-    from unswap.fitting.fit import fit_repair
-    from unswap.hardening.train import train
-    from unswap.lexicon.language import Language
-    from unswap.lexicon.read import load_lexicon
+    from unswap.language.language import Language
+    from unswap.language.load import load_lexicon
     from unswap.loading import load
     from unswap.pipelines import pipeline
-    from unswap.records.compare import compare
-    from unswap.records.result import Audit
     from unswap.repairs import AutoRepair, Denoiser, MaskDefense
+    from unswap.repairs.fit.fit import fit_repair
     from unswap.repairs.repair import Repair, Repaired
+    from unswap.results.compare import compare
+    from unswap.results.result import Audit
     from unswap.search.attack import Attack
     from unswap.threats.constraint import Constraint
     from unswap.threats.threat import Threat
-    from unswap.training import MAWP, PGD, PGDAWP, TAVAT, FreeLB, FreeLBAWP, InfoBERT, Plain, Swaps
-    from unswap.training.input_ascent import InputAscent
-    from unswap.training.method import Method
+    from unswap.training.job.train import train
+    from unswap.training.loop import Training
+    from unswap.training.methods import MAWP, PGD, PGDAWP, TAVAT, FreeLB, FreeLBAWP, InfoBERT, Plain, Swaps
+    from unswap.training.methods.input_ascent import InputAscent
+    from unswap.training.methods.method import Method
     from unswap.training.trainer import RobustTrainer
-    from unswap.training.training import Training
 
 # Imported on first use, so that `import unswap` and `unswap --help` do not wait for torch.
 _HOMES = {
     "analysis.drift": ["feature_drift"],
     "analysis.landscape": ["loss_landscape"],
     "auditing.audit": ["audit"],
-    "classifier": ["Classifier"],
+    "core.classifier": ["Classifier"],
     "data.layout": ["Layout"],
     "defending": ["defend"],
     "defenses.defense": ["Defense"],
     "defenses.saved": ["save"],
-    "fitting.fit": ["fit_repair"],
-    "hardening.train": ["train"],
-    "lexicon.language": ["Language"],
-    "lexicon.read": ["load_lexicon"],
+    "repairs.fit.fit": ["fit_repair"],
+    "training.job.train": ["train"],
+    "language.language": ["Language"],
+    "language.load": ["load_lexicon"],
     "loading": ["load"],
     "pipelines": ["pipeline"],
-    "records.compare": ["compare"],
-    "records.result": ["Audit"],
+    "results.compare": ["compare"],
+    "results.result": ["Audit"],
     "repairs": ["AutoRepair", "Denoiser", "MaskDefense"],
     "repairs.repair": ["Repair", "Repaired"],
     "search.attack": ["Attack"],
     "threats.constraint": ["Constraint"],
     "threats.threat": ["Threat"],
-    "training": ["MAWP", "PGD", "PGDAWP", "TAVAT", "FreeLB", "FreeLBAWP", "InfoBERT", "Plain", "Swaps"],
-    "training.input_ascent": ["InputAscent"],
-    "training.method": ["Method"],
+    "training.methods": ["MAWP", "PGD", "PGDAWP", "TAVAT", "FreeLB", "FreeLBAWP", "InfoBERT", "Plain", "Swaps"],
+    "training.methods.input_ascent": ["InputAscent"],
+    "training.methods.method": ["Method"],
     "training.trainer": ["RobustTrainer"],
-    "training.training": ["Training"],
+    "training.loop": ["Training"],
 }
 __all__ = ["InputError", "RunError", "__version__"]
 __all__ += [name for names in _HOMES.values() for name in names]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from unswap.classifier import Classifier
+from unswap.core.classifier import Classifier
 from unswap.defenses import as_defense
 from unswap.defenses.defended import behind
 from unswap.defenses.defense import Defense

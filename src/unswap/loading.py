@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from unswap.classifier import Classifier
+from unswap.core.classifier import Classifier
+from unswap.core.text import Input
 from unswap.defenses.saved import open_saved
 from unswap.errors import InputError, RunError
 from unswap.models.estimator import open_estimator
@@ -16,7 +17,6 @@ from unswap.models.function import FunctionClassifier, open_function
 from unswap.models.hub_pipeline import open_pipeline
 from unswap.models.huggingface import open_checkpoint, open_network
 from unswap.models.options import LoadOptions
-from unswap.text import Input
 
 # Each gives None for a model that is not of its kind. Many are callable too, so functions come last.
 KINDS = [open_saved, open_checkpoint, open_network, open_pipeline, open_estimator, open_function]

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from unswap.classifier import Classifier
-from unswap.decision import probabilities, ranked
+from unswap.core.classifier import Classifier
+from unswap.core.decision import probabilities, ranked
+from unswap.core.text import Input
 from unswap.errors import choose
 from unswap.loading import load
-from unswap.text import Input
 
 _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "softmax": probabilities,

@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from unswap import engine
 from unswap.analysis.features import layer_features
 from unswap.analysis.subjects import labelled, named_models
 from unswap.attacks import TextFooler
+from unswap.core import engine
+from unswap.core.decision import decide
+from unswap.core.engine import Request, Search
+from unswap.core.goal import Misclassify
+from unswap.core.text import Input
 from unswap.data.examples import Examples
-from unswap.decision import decide
-from unswap.engine import Request, Search
 from unswap.errors import InputError
-from unswap.goal import Misclassify
-from unswap.lexicon.languages import open_language
-from unswap.lexicon.read import load_lexicon
+from unswap.language.languages import open_language
+from unswap.language.load import load_lexicon
 from unswap.search.attack import run_attack
 from unswap.search.attacked_text import AttackedText
 from unswap.search.context import AttackContext
 from unswap.search.state import SearchState
-from unswap.text import Input
 from unswap.threats.threat import THREATS
 
 

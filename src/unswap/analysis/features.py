@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unswap.core.text import Input
 from unswap.errors import InputError
 from unswap.models.huggingface import HuggingFaceClassifier
 from unswap.runtime.packing import Tokens
 from unswap.runtime.runner import returning_dicts
-from unswap.text import Input
 
 
 def layer_features(model: HuggingFaceClassifier, texts: list[Input]) -> list[Tensor]:

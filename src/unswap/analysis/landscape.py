@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from unswap.analysis.subjects import labelled, named_models
+from unswap.core.text import Input
 from unswap.errors import InputError
 from unswap.models.gradients import can_perturb, perturbed_logits
 from unswap.models.huggingface import HuggingFaceClassifier
 from unswap.runtime.embeddings import embed
 from unswap.runtime.packing import Tokens
-from unswap.text import Input
 
 
 @dataclass(frozen=True)

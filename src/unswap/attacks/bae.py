@@ -7,12 +7,12 @@ similarity floor is TextFooler's, since the recipe's own was derived for another
 from dataclasses import dataclass, replace
 from functools import partial
 
-from unswap.engine import Search
+from unswap.core.engine import Search
+from unswap.core.text import Text, match_case
 from unswap.search.attack import Attack, Needs
 from unswap.search.greedy import rank_by_deleting, swap_greedily
 from unswap.search.proposals import guess
 from unswap.search.state import SearchState
-from unswap.text import Text, match_case
 from unswap.threats.constraint import Constraint
 from unswap.threats.constraints import WINDOW_SIMILARITY, KeepStopWords, SameClass
 

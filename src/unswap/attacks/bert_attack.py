@@ -9,13 +9,13 @@ from functools import partial
 
 import numpy as np
 
-from unswap.engine import Search
+from unswap.core.engine import Search
+from unswap.core.text import Text, match_case
 from unswap.models.masked_lm import Guess
 from unswap.search.attack import Attack, Needs
 from unswap.search.greedy import rank_by_hiding, swap_greedily
 from unswap.search.proposals import guess
 from unswap.search.state import SearchState
-from unswap.text import Text, match_case
 from unswap.threats.constraint import Constraint
 from unswap.threats.constraints import KeepStopWords, MaxChanged, Similarity
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from unswap.engine import Search
+from unswap.core.engine import Search
+from unswap.core.text import Swap
 from unswap.search.attack import Attack, Needs
 from unswap.search.proposals import neighbors
 from unswap.search.state import SearchState
-from unswap.text import Swap
 from unswap.threats.constraint import Constraint
 
 

@@ -5,7 +5,7 @@ Departure: the random edits are seeded by the example, so they do not depend on 
 
 from dataclasses import dataclass
 
-from unswap.engine import Search
+from unswap.core.engine import Search
 from unswap.search.attack import Attack
 from unswap.search.greedy import rank_by_hiding, swap_greedily
 from unswap.search.state import SearchState

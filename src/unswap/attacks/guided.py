@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from itertools import chain
 
 from unswap.attacks.textfooler import TextFooler
-from unswap.engine import Search
+from unswap.core.engine import Search
+from unswap.core.text import Text
 from unswap.search.attack import Attack
 from unswap.search.frontier import Frontier
 from unswap.search.shrink import shrinking
 from unswap.search.state import SearchState
-from unswap.text import Text
 from unswap.threats.constraint import Constraint
 
 GRADIENT_PASSES = 3  # one forward, and a backward that counts as two

@@ -6,7 +6,7 @@ flips, then undo what is not needed.
 
 from dataclasses import dataclass
 
-from unswap.engine import Search
+from unswap.core.engine import Search
 from unswap.search.attack import Attack
 from unswap.search.proposals import neighbors
 from unswap.search.shrink import shrinking

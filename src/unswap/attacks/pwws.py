@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unswap.engine import Search
+from unswap.core.engine import Search
 from unswap.search.attack import Attack
 from unswap.search.greedy import rank_by_hiding, swap_greedily
 from unswap.search.state import SearchState

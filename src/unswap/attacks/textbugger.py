@@ -7,8 +7,8 @@ Unlike TextDefender's variant, it keeps its character edits under every threat.
 
 from dataclasses import dataclass
 
-from unswap.engine import Search
-from unswap.lexicon.typos import bugs, homoglyphs, invisible
+from unswap.core.engine import Search
+from unswap.language.typos import bugs, homoglyphs, invisible
 from unswap.search.attack import Attack
 from unswap.search.greedy import rank_by_deleting, swap_greedily
 from unswap.search.proposals import neighbors

@@ -6,7 +6,7 @@ candidates are scored most similar first, the first win is the one that the reci
 
 from dataclasses import dataclass
 
-from unswap.engine import Search
+from unswap.core.engine import Search
 from unswap.search.attack import Attack
 from unswap.search.greedy import rank_by_deleting, swap_greedily
 from unswap.search.proposals import neighbors

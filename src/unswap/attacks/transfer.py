@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from unswap.attacks.textfooler import TextFooler
-from unswap.engine import Request, Search
+from unswap.core.engine import Request, Search
+from unswap.core.text import Text
 from unswap.search.attack import Attack, Needs
 from unswap.search.gradient import rank_by_gradient
 from unswap.search.rules import Rules
 from unswap.search.state import SearchState
-from unswap.text import Text
 from unswap.threats.constraint import Constraint
 
 TRIES = 4  # texts put to the defended model at each step

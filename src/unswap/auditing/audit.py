@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from unswap import cluster
 from unswap.auditing.distributed import start_worker
 from unswap.auditing.job import Job
 from unswap.auditing.run import Progress, Run
@@ -17,25 +16,26 @@ from unswap.auditing.sample import Sample, draw, read_rows
 from unswap.auditing.setup import Sources
 from unswap.auditing.suite import Suite, plan
 from unswap.auditing.victim import Victim
-from unswap.classifier import Classifier
+from unswap.cluster.pool import workers as start_workers
+from unswap.cluster.start import LOCAL
+from unswap.core.classifier import Classifier
 from unswap.data.columns import as_text
 from unswap.data.labels import index_of
 from unswap.data.layout import Layout
 from unswap.data.table import Table, read_table
 from unswap.defenses.saved import is_saved
 from unswap.errors import InputError, choose
-from unswap.lexicon.language import Language
-from unswap.lexicon.languages import DEFAULT_LANGUAGE, open_language
-from unswap.lexicon.lexicon import Lexicon
-from unswap.lexicon.read import load_lexicon
-from unswap.ray_start import LOCAL
-from unswap.records import run_folder
-from unswap.records.compare import check_comparable
-from unswap.records.gate import Gate
-from unswap.records.result import Audit
-from unswap.records.settings import Conditions, RunSettings, digest
-from unswap.records.summary import Notes
+from unswap.language.language import Language
+from unswap.language.languages import DEFAULT_LANGUAGE, open_language
+from unswap.language.lexicon import Lexicon
+from unswap.language.load import load_lexicon
 from unswap.repairs import open_repair
+from unswap.results import run_folder
+from unswap.results.compare import check_comparable
+from unswap.results.gate import Gate
+from unswap.results.result import Audit
+from unswap.results.settings import Conditions, RunSettings, digest
+from unswap.results.summary import Notes
 from unswap.search.attack import Attack
 from unswap.threats.threat import THREATS, Threat
 
@@ -177,7 +177,7 @@ def audit(
             stack.enter_context(run_folder.claimed(folder, run.settings))
         address = LOCAL if ray is True else ray or None
         build = partial(start_worker, run.settings, sources)
-        pool = stack.enter_context(cluster.workers(address, build, count=workers, device=device))
+        pool = stack.enter_context(start_workers(address, build, count=workers, device=device))
         return job.execute(folder, pool)
 
 

@@ -7,11 +7,11 @@ from statistics import median
 
 from unswap.auditing.sample import Sample
 from unswap.auditing.victim import Victim
-from unswap.decision import decide
-from unswap.outcome import AGAINST_DEFENSES, Outcome
-from unswap.records.figures import interval, worst_cases
-from unswap.records.gate import ONE_ANSWER
-from unswap.records.summary import Check, OtherClasses, RepairFigures, RepairShare
+from unswap.core.decision import decide
+from unswap.core.outcome import AGAINST_DEFENSES, Outcome
+from unswap.results.figures import interval, worst_cases
+from unswap.results.gate import ONE_ANSWER
+from unswap.results.summary import Check, OtherClasses, RepairFigures, RepairShare
 
 SATURATED = 12  # beyond this margin a float32 probability has about 100 values left below 1
 NEARLY_ALL = 0.9

@@ -7,12 +7,12 @@ from functools import cache
 from unswap.auditing.runner import BLOCK, Assignment, Failure, SuiteRunner
 from unswap.auditing.setup import Sources
 from unswap.auditing.victim import Victim
-from unswap.cluster import Pool, Work
+from unswap.cluster.pool import Pool, Work
+from unswap.core.outcome import Outcome
 from unswap.errors import InputError
-from unswap.lexicon.read import load_lexicon
-from unswap.outcome import Outcome
-from unswap.records.figures import by_row
-from unswap.records.settings import RunSettings
+from unswap.language.load import load_lexicon
+from unswap.results.figures import by_row
+from unswap.results.settings import RunSettings
 
 TASKS_EACH = 12  # so that the last task is a small part of a worker's time
 FEWEST = 4  # examples in a task, to fill its batches

@@ -9,16 +9,16 @@ from typing import Any, cast
 from unswap.auditing.checks import checks, other_classes
 from unswap.auditing.repair_figures import repair_figures, replay
 from unswap.auditing.run import Progress, Run
-from unswap.classifier import Classifier
-from unswap.cluster import Pool
+from unswap.cluster.pool import Pool
+from unswap.core.classifier import Classifier
+from unswap.core.outcome import Outcome
 from unswap.files import write_json
-from unswap.outcome import Outcome
-from unswap.records import run_folder
-from unswap.records.figures import figures
-from unswap.records.gate import Gate
-from unswap.records.result import Audit
-from unswap.records.summary import BareFigures, Notes, RepairedText, Summary
-from unswap.report.page import write_page
+from unswap.results import run_folder
+from unswap.results.figures import figures
+from unswap.results.gate import Gate
+from unswap.results.report.page import write_page
+from unswap.results.result import Audit
+from unswap.results.summary import BareFigures, Notes, RepairedText, Summary
 
 
 @dataclass(frozen=True, kw_only=True)

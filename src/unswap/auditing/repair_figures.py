@@ -7,18 +7,18 @@ from statistics import fmean
 from typing import NamedTuple
 
 from unswap.auditing.victim import Victim
-from unswap.classifier import Classifier
+from unswap.core.classifier import Classifier
+from unswap.core.engine import ServiceError
+from unswap.core.outcome import Outcome
+from unswap.core.retries import PassingError
+from unswap.core.text import Input, last_field
 from unswap.defenses.defended import rewritten
-from unswap.engine import ServiceError
 from unswap.errors import RunError
-from unswap.lexicon.candidates import Candidates
-from unswap.lexicon.read import load_lexicon
-from unswap.outcome import Outcome
-from unswap.records.figures import interval, worst_cases
-from unswap.records.summary import RepairedText, RepairFigures, RepairShare
-from unswap.retries import PassingError
+from unswap.language.candidates import Candidates
+from unswap.language.load import load_lexicon
+from unswap.results.figures import interval, worst_cases
+from unswap.results.summary import RepairedText, RepairFigures, RepairShare
 from unswap.search.context import AttackContext
-from unswap.text import Input, last_field
 
 BLOCK = 256
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from math import isclose
 
 from unswap.auditing.victim import Prediction, Victim
-from unswap.engine import ServiceError
-from unswap.goal import goal_for, lead
-from unswap.outcome import Outcome
-from unswap.text import Text
+from unswap.core.engine import ServiceError
+from unswap.core.goal import goal_for, lead
+from unswap.core.outcome import Outcome
+from unswap.core.text import Text
 
 EXACT = 1e-3  # in logits; batch mates move a score by far less
 ROUGH = 0.02  # the same for the fast pass

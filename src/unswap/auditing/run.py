@@ -12,12 +12,12 @@ from unswap.auditing.runner import Assignment, Failure, SuiteRunner, rechecked_r
 from unswap.auditing.sample import Sample
 from unswap.auditing.suite import Suite
 from unswap.auditing.victim import Victim
-from unswap.cluster import Pool
+from unswap.cluster.pool import Pool
+from unswap.core.outcome import Outcome
 from unswap.errors import RunError
-from unswap.outcome import Outcome
-from unswap.records import run_folder
-from unswap.records.figures import worst_cases
-from unswap.records.settings import RunSettings
+from unswap.results import run_folder
+from unswap.results.figures import worst_cases
+from unswap.results.settings import RunSettings
 from unswap.search.attack import Needs
 from unswap.search.context import AttackContext
 from unswap.threats.constraints import Similarity

@@ -5,20 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from unswap import engine
 from unswap.auditing.suite import Suite
 from unswap.auditing.verdicts import clean_outcome, search_outcome
 from unswap.auditing.victim import Prediction, Victim
+from unswap.core import engine
+from unswap.core.engine import Search, ServiceError
+from unswap.core.goal import goal_for
+from unswap.core.outcome import Outcome
+from unswap.core.retries import PassingError
+from unswap.core.text import Edit
 from unswap.data.examples import Example
-from unswap.engine import Search, ServiceError
-from unswap.goal import goal_for
-from unswap.outcome import Outcome
-from unswap.retries import PassingError
 from unswap.search.attack import Attack, Needs, run_attack
 from unswap.search.attacked_text import AttackedText
 from unswap.search.context import AttackContext
 from unswap.search.state import SearchState
-from unswap.text import Edit
 
 BLOCK = 512  # examples whose scores are remembered from one attack to the next
 RECHECKED = 12  # examples of each block that the first direct attack tries even after transfer won, to show a stall

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from unswap.auditing.victim import Prediction, Victim
+from unswap.core.retries import PassingError
+from unswap.core.text import Input
 from unswap.data.examples import Example, Examples, read_examples
 from unswap.data.labels import check_label_order
 from unswap.data.table import Table
 from unswap.errors import InputError, RunError
-from unswap.retries import PassingError
-from unswap.text import Input
 
 MOST_OTHERS = 1000  # texts of the labels that are not attacked
 POOL = 100  # unlabelled rows to look through for each one of the wanted label

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from unswap.auditing.victim import Victim
-from unswap.classifier import Classifier
+from unswap.core.classifier import Classifier
 from unswap.defending import defend
 from unswap.errors import InputError
-from unswap.lexicon.language import Language
-from unswap.lexicon.lexicon import Lexicon
+from unswap.language.language import Language
+from unswap.language.lexicon import Lexicon
 from unswap.loading import load
-from unswap.records.settings import RunSettings
+from unswap.results.settings import RunSettings
 from unswap.search.context import AttackContext
 
 

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from unswap.auditing.victim import Prediction
+from unswap.core.decision import decide, probabilities
+from unswap.core.engine import ServiceError
+from unswap.core.goal import lead
+from unswap.core.outcome import RAISED, Outcome, StoredAnswer
+from unswap.core.text import Text, fields
 from unswap.data.examples import Example
-from unswap.decision import decide, probabilities
-from unswap.engine import ServiceError
-from unswap.goal import lead
-from unswap.lexicon.read import is_built_in
-from unswap.outcome import RAISED, Outcome, StoredAnswer
+from unswap.language.load import is_built_in
 from unswap.search.context import AttackContext
 from unswap.search.state import SearchState
-from unswap.text import Text, fields
 
 STORED_ANSWERS = 12  # of each search that a model survives, if only its answers can identify it
 

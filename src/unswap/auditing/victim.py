@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unswap.classifier import Classifier
-from unswap.decision import decide
-from unswap.engine import ServiceError
-from unswap.goal import lead
+from unswap.core.classifier import Classifier
+from unswap.core.decision import decide
+from unswap.core.engine import ServiceError
+from unswap.core.goal import lead
+from unswap.core.retries import Retrier
+from unswap.core.text import Input
+from unswap.core.time_limit import TimeLimit
 from unswap.models.averaged import Averaged
-from unswap.retries import Retrier
-from unswap.text import Input
-from unswap.time_limit import TimeLimit
 
 Prediction = np.ndarray | ServiceError  # logits, or the error that the model met
 

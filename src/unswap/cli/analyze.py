@@ -80,8 +80,8 @@ def _finish(found: Any, out: Path, title: str, header: list[str], figures: dict[
 
     from unswap.cli.console import say
     from unswap.files import write_json
-    from unswap.report.tables import Table
-    from unswap.report.terminal import show_table
+    from unswap.results.report.tables import Table
+    from unswap.results.report.terminal import show_table
 
     numbers = out.with_name(out.name + ".json")
     write_json(numbers, asdict(found))

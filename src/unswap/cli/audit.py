@@ -52,7 +52,7 @@ def audit(
         raise InputError("Give either -n or --all.")
     table, mapped = shared.table_from(data, context.params), shared.label_pairs(label_map)
 
-    from unswap.records.result import Audit
+    from unswap.results.result import Audit
 
     earlier = Audit.load(baseline) if baseline else None
     own = shared.present(model=repair_masked_lm, precision=repair_precision)
@@ -65,8 +65,8 @@ def audit(
     from unswap.auditing.audit import SAMPLE
     from unswap.auditing.audit import audit as run_audit
     from unswap.cli.console import progress, say
-    from unswap.report.tables import gate_verdict
-    from unswap.report.terminal import show_run
+    from unswap.results.report.tables import gate_verdict
+    from unswap.results.report.terminal import show_run
 
     with progress() as update:
         result = run_audit(

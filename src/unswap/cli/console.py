@@ -9,7 +9,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
-from unswap.report.terminal import visible
+from unswap.results.report.terminal import visible
 
 LOG_SECONDS = 30
 

@@ -25,7 +25,7 @@ def fit(
     table = shared.table_from(data, context.params, labelled=False)
 
     from unswap.cli.console import progress, say
-    from unswap.fitting.fit import fit_repair
+    from unswap.repairs.fit.fit import fit_repair
 
     say(f"{table.name}: {table.columns}")
     settings = shared.present(model=model, epochs=epochs, learning_rate=learning_rate, clean_edits=clean_edits, n=n)

@@ -19,8 +19,8 @@ def neighbors(
 ) -> None:
     """Show a word's nearest words and their cosines."""
     from unswap.cli.console import say
-    from unswap.lexicon.read import load_lexicon
-    from unswap.report.terminal import visible
+    from unswap.language.load import load_lexicon
+    from unswap.results.report.terminal import visible
 
     words = load_lexicon(lexicon)
     if word not in words:
@@ -42,11 +42,11 @@ def build(
 ) -> None:
     """Counter-fit word vectors to WordNet's synonyms and antonyms."""
     from unswap.cli.console import say
-    from unswap.lexicon.build import build as fit
-    from unswap.lexicon.build import common_words
-    from unswap.lexicon.read import load_vectors
-    from unswap.lexicon.wordnet_source import Database
-    from unswap.text import WORD, last_field
+    from unswap.core.text import WORD, last_field
+    from unswap.language.build.vectors import build as fit
+    from unswap.language.build.vectors import common_words
+    from unswap.language.build.wordnet_source import Database
+    from unswap.language.load import load_vectors
 
     if out.exists():
         raise InputError(f"{out} exists. Choose another --out, or delete it.")

@@ -34,13 +34,13 @@ def repair(
     table = shared.table_from(data, context.params, labelled=False)
     chosen = shared.repair_from(method, context.params, lexicon=lexicon and lexicon.resolve())
 
-    from unswap import cluster
     from unswap.cli.console import say
-    from unswap.repairing import repaired_rows
+    from unswap.cluster.pool import workers as start_workers
+    from unswap.repairs.apply import repaired_rows
 
     with ExitStack() as stack:
         say(str(table) + ("" if ray else f"; lexicon {chosen.describe()['lexicon']}"))
-        pool = stack.enter_context(cluster.workers(ray, lambda: chosen, count=workers, device=device))
+        pool = stack.enter_context(start_workers(ray, lambda: chosen, count=workers, device=device))
         rows = repaired_rows(table, partial(pool.map, ordered=True) if pool else partial(map, chosen))
         if out:
             _save(rows, table.names, out)
@@ -50,7 +50,7 @@ def repair(
 
 def _print(rows: Iterator[Any], *, plain: bool) -> None:
     from unswap.data.write import json_line
-    from unswap.report.terminal import visible
+    from unswap.results.report.terminal import visible
 
     if not sys.stdout.isatty():  # on Windows, a pipe or file would get a code page that lacks most characters
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
@@ -62,7 +62,7 @@ def _print(rows: Iterator[Any], *, plain: bool) -> None:
 def _save(rows: Iterator[Any], names: list[str], out: Path) -> None:
     from unswap.cli.console import progress, say
     from unswap.data.write import write_rows
-    from unswap.repairing import ADDED
+    from unswap.repairs.apply import ADDED
 
     with progress() as update:
 

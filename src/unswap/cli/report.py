@@ -16,10 +16,10 @@ def report(
     from rich.console import Console
 
     from unswap.files import replacing
-    from unswap.records.result import Audit
-    from unswap.report.markdown import markdown
-    from unswap.report.page import write_page
-    from unswap.report.terminal import show
+    from unswap.results.report.markdown import markdown
+    from unswap.results.report.page import write_page
+    from unswap.results.report.terminal import show
+    from unswap.results.result import Audit
 
     audits = [Audit.load(run) for run in runs]
     if not out:
@@ -40,8 +40,8 @@ def export(
 ) -> None:
     """Write a run's wins as training rows, or its outcomes as TextAttack's CSV log."""
     from unswap.data.write import write_rows
-    from unswap.records.result import Audit
-    from unswap.report.export import EXPORTS
+    from unswap.results.report.export import EXPORTS
+    from unswap.results.result import Audit
 
     if out.exists():
         raise InputError(f"{out} exists. Choose another --out, or delete it.")

@@ -45,8 +45,8 @@ def train(
     examples = read_examples(shared.table_from(data, context.params), label_map=mapped)
     say(str(examples))
 
-    from unswap.hardening.train import train as run_training
-    from unswap.report.terminal import visible
+    from unswap.results.report.terminal import visible
+    from unswap.training.job.train import train as run_training
     from unswap.training.ranks import leave_ranks
 
     schedule = shared.present(

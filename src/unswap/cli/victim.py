@@ -13,9 +13,9 @@ from unswap.errors import InputError
 @shared.tunes_repair
 def victim(context: Context, model: shared.Model, repair: shared.Repair = None, device: shared.Device = None) -> None:
     """Score texts for another tool, such as TextAttack: a JSON list of texts on each line in, their logits out."""
+    from unswap.core.text import check_text
     from unswap.defending import defend
     from unswap.loading import load
-    from unswap.text import check_text
 
     answers = sys.stdout
     with redirect_stdout(sys.stderr):  # a model that prints must not garble the answers

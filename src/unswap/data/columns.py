@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from unswap.core.text import Input
 from unswap.data.cells import as_text
 from unswap.data.nested import ABSENT, Row, field
 from unswap.errors import InputError
-from unswap.text import Input
 
 __all__ = ["Columns", "Row", "as_text"]
 

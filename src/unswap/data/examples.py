@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from unswap.core.text import Input, check_text
 from unswap.data.cells import is_number
 from unswap.data.classes import classes_of
 from unswap.data.labels import match_labels, missing_labels, renamings, spelled
 from unswap.data.layout import Layout
 from unswap.data.table import Table, read_table
 from unswap.errors import InputError
-from unswap.text import Input, check_text
 
 MAX_LABELS = 10_000  # when each label gets a sample of its own
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+from unswap.core.text import MAX_CHARACTERS
 from unswap.data.delimited import split_cells
 from unswap.data.header import named_rows
 from unswap.data.json_files import json_rows
@@ -15,7 +16,6 @@ from unswap.data.sheets import sheet_cells
 from unswap.data.splits import is_split_name, pick_split, rows_in_split
 from unswap.data.streams import MAX_LINE, ending, lines_of, open_text
 from unswap.errors import InputError
-from unswap.text import MAX_CHARACTERS
 
 _SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".json", ".jsonl", ".ndjson")

@@ -8,8 +8,8 @@ from typing import IO, Any, TypeVar
 
 import chardet
 
+from unswap.core.text import MAX_CHARACTERS
 from unswap.errors import InputError
-from unswap.text import MAX_CHARACTERS
 
 MAX_LINE = 20 * MAX_CHARACTERS  # a row may hold several texts
 SAMPLE_ROWS = 500

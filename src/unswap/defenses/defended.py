@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from unswap.classifier import Classifier, Description, Gradients
+from unswap.core.classifier import Classifier, Description, Gradients
+from unswap.core.text import Input
 from unswap.defenses.defense import Defense
 from unswap.defenses.repair_first import RepairFirst
 from unswap.repairs.repair import Repair
-from unswap.text import Input
 
 
 class Defended:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from unswap.text import Input
+from unswap.core.text import Input
 
 Score = Callable[[Sequence[Input]], np.ndarray]  # the logits of the classifier behind the defense
 

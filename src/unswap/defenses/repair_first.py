@@ -7,11 +7,11 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
+from unswap.core.text import Input, last_field, with_last_field
 from unswap.defenses.defense import Defense
 from unswap.errors import InputError, choose
 from unswap.repairs import REPAIRS, Denoiser
 from unswap.repairs.repair import Repair
-from unswap.text import Input, last_field, with_last_field
 
 _STORABLE: dict[str, Any] = REPAIRS | {"fitted": Denoiser}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from unswap import folders
-from unswap.classifier import Classifier
+from unswap.core.classifier import Classifier
 from unswap.defenses import DEFENSES
 from unswap.defenses.defended import behind, defenses_of
 from unswap.defenses.defense import Defense

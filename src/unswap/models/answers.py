@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from unswap.decision import Decision
+from unswap.core.decision import Decision
 
 OUTPUTS = ("logits", "probabilities", "labels")
 

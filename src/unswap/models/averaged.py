@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from unswap.classifier import Classifier, Description, Gradients
-from unswap.text import Input
+from unswap.core.classifier import Classifier, Description, Gradients
+from unswap.core.text import Input
 
 STEADY = 0.05  # the noise that a search can bear, as a share of the typical margin
 FEWEST, MOST = 4, 64  # draws for a search; the referee takes four times as many

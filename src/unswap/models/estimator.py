@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from unswap.classifier import Description
-from unswap.decision import Argmax, Cutoff, Decision
+from unswap.core.classifier import Description
+from unswap.core.decision import Argmax, Cutoff, Decision
+from unswap.core.text import Input, last_field
 from unswap.errors import InputError
 from unswap.models.answers import with_winner
 from unswap.models.options import LoadOptions
-from unswap.text import Input, last_field
 
 
 class EstimatorClassifier:

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from unswap.classifier import Description
+from unswap.core.classifier import Description
+from unswap.core.decision import Argmax, Decision
+from unswap.core.engine import ServiceError
+from unswap.core.retries import Retrier
+from unswap.core.text import Input, last_field
+from unswap.core.time_limit import TimeLimit
 from unswap.data.labels import spelled
-from unswap.decision import Argmax, Decision
-from unswap.engine import ServiceError
 from unswap.errors import InputError, RunError, choose
 from unswap.models.answers import (
     OUTPUTS,
@@ -23,9 +26,6 @@ from unswap.models.answers import (
     with_winner,
 )
 from unswap.models.options import LoadOptions
-from unswap.retries import Retrier
-from unswap.text import Input, last_field
-from unswap.time_limit import TimeLimit
 
 BATCH = 256
 PROBES = ("It was good.", "It was bad.", "Terrible.", "WINNER! Claim your free prize now.")

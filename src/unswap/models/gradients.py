@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unswap.classifier import GradientQuery
-from unswap.goal import Goal
+from unswap.core.classifier import GradientQuery
+from unswap.core.goal import Goal
+from unswap.core.text import encodable
 from unswap.runtime.embeddings import embed, perturbed
 from unswap.runtime.hardware import is_out_of_memory
 from unswap.runtime.heads import two_sided
 from unswap.runtime.packing import Tokens
 from unswap.runtime.runner import PROBE, Runner, evaluating
-from unswap.text import encodable
 
 # Shares of the embeddings' norm. Rounding hides a short step in half precision, and curvature spoils a long one.
 _STEPS = (1e-3, 1e-2, 1e-4, 1e-1)

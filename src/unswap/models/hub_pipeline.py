@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from unswap.classifier import Classifier
+from unswap.core.classifier import Classifier
+from unswap.core.text import Input, fields
 from unswap.errors import InputError
 from unswap.models.function import FunctionClassifier
 from unswap.models.huggingface import HuggingFaceClassifier
 from unswap.models.options import LoadOptions
-from unswap.text import Input, fields
 
 # Tokenizer settings under which a pipeline reads a text as unswap's own pass does.
 _PLAIN_SETTINGS = {"truncation": (True, False, None, "longest_first"), "padding": (True, False, None, "longest")}

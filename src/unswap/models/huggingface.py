@@ -11,8 +11,9 @@ import torch
 from transformers import AutoModelForSequenceClassification
 from transformers.utils import find_adapter_config_file
 
-from unswap.classifier import Description, Gradients
-from unswap.decision import Argmax
+from unswap.core.classifier import Description, Gradients
+from unswap.core.decision import Argmax
+from unswap.core.text import Input, last_field
 from unswap.errors import InputError
 from unswap.models.adapter import load_adapter
 from unswap.models.fingerprint import fingerprint
@@ -22,7 +23,6 @@ from unswap.models.options import LoadOptions
 from unswap.runtime.hardware import is_out_of_memory, pick_device
 from unswap.runtime.heads import ClassLogits, two_sided
 from unswap.runtime.runner import Runner
-from unswap.text import Input, last_field
 
 
 class HuggingFaceClassifier:

@@ -7,13 +7,13 @@ from functools import cache, cached_property
 import numpy as np
 from transformers import AutoModelForMaskedLM
 
+from unswap.core.text import WORD
 from unswap.models.fingerprint import fingerprint
 from unswap.models.hub import load_model, load_tokenizer
 from unswap.models.passages import Hide, Reader, Span
 from unswap.runtime.hardware import pick_device
 from unswap.runtime.heads import TokenLogits
 from unswap.runtime.runner import Runner
-from unswap.text import WORD
 
 DEFAULT_MASKED_LM = "google-bert/bert-base-uncased"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from unswap.text import Input
+from unswap.core.text import Input
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from unswap.core.text import encodable
 from unswap.errors import InputError
 from unswap.models.hub import token_limit
 from unswap.runtime.packing import Tokens
-from unswap.text import encodable
 
 MAX_PIECES = 16  # a longer "word" is a hash or a URL, and is never asked about
 

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from unswap.errors import InputError
-from unswap.lexicon.lexicon import WordVectors
-from unswap.lexicon.read import load_vectors
-from unswap.lexicon.usage import Usage
+from unswap.language.lexicon import WordVectors
+from unswap.language.load import load_vectors
+from unswap.language.usage import Usage
 from unswap.models.masked_lm import DEFAULT_MASKED_LM, Guess, MaskedLM, Question, masked_lm
-from unswap.repairs.channel import fitted_channel
-from unswap.repairs.origins import Origins, Sources
-from unswap.repairs.reading import Reading, read
+from unswap.repairs.noisy_channel.channel import fitted_channel
+from unswap.repairs.noisy_channel.origins import Origins, Sources
+from unswap.repairs.noisy_channel.reading import Reading, read
+from unswap.repairs.noisy_channel.verdict import check_threshold, repaired
 from unswap.repairs.repair import Portable, Repaired
 from unswap.repairs.revision import revision
-from unswap.repairs.verdict import check_threshold, repaired
 
 SUSPECT = -4.0  # the log-odds, without context, above which a word is worth a mask
 MASKED = 0.15  # the share of a text's words that one pass may hide, if more passes are allowed

@@ -13,16 +13,16 @@ from transformers import AutoModel
 
 from unswap.errors import InputError
 from unswap.files import write_json
-from unswap.lexicon.read import load_vectors
-from unswap.lexicon.usage import Usage
+from unswap.language.load import load_vectors
+from unswap.language.usage import Usage
 from unswap.models.hub import load_model, load_tokenizer
-from unswap.repairs.channel import Channel
 from unswap.repairs.judge import Judge
-from unswap.repairs.origins import Sources
-from unswap.repairs.reading import read
+from unswap.repairs.noisy_channel.channel import Channel
+from unswap.repairs.noisy_channel.origins import Sources
+from unswap.repairs.noisy_channel.reading import read
+from unswap.repairs.noisy_channel.verdict import check_threshold, repaired
 from unswap.repairs.repair import Portable, Repaired
 from unswap.repairs.revision import folder_digest, revision
-from unswap.repairs.verdict import check_threshold, repaired
 from unswap.runtime.hardware import pick_device
 
 RECORD, HEAD = "unswap_denoiser.json", "head.safetensors"

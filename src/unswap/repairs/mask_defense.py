@@ -12,17 +12,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from unswap import engine
-from unswap.engine import Request, Search
+from unswap.core import engine
+from unswap.core.engine import Request, Search
+from unswap.core.text import Text, match_case
 from unswap.errors import InputError, RunError
-from unswap.lexicon.lexicon import WordVectors
-from unswap.lexicon.read import load_vectors
-from unswap.lexicon.words import plain
+from unswap.language.english.words import plain
+from unswap.language.lexicon import WordVectors
+from unswap.language.load import load_vectors
 from unswap.models.masked_lm import DEFAULT_MASKED_LM, Guess, MaskedLM, Question, masked_lm
 from unswap.models.passages import Pieces
 from unswap.repairs.repair import Portable, Repaired
 from unswap.repairs.revision import revision
-from unswap.text import Text, match_case
 
 VISITS = 50  # the paper looks at no more than this many positions
 

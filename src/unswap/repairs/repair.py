@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Protocol
 
-from unswap.text import Edit
+from unswap.core.text import Edit
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from unswap.lexicon.lexicon import WordVectors
+from unswap.language.lexicon import WordVectors
 
 _LIBRARIES = ("wordfreq", "confusable-homoglyphs")  # their tables decide edits
 _PACKAGE = Path(__file__).parents[1]
+_RULE_FOLDERS = ("repairs", "repairs/noisy_channel", "language", "language/english", "language/english/data")
 
 
 def revision(model: str | None, vectors: WordVectors, *rest: Any) -> str | None:
     """Of a model's digest, the lexicon, the repairs' own rules and `rest`. None if the model has no digest."""
     if model is None:
         return None
-    rules = [folder_digest(_PACKAGE / name) for name in ("repairs", "lexicon", "lexicon/data")]
+    rules = [folder_digest(_PACKAGE / name) for name in _RULE_FOLDERS]
     versions = [version(library) for library in _LIBRARIES]
     digest = hashlib.sha256(vectors.vectors.tobytes())
     digest.update(json.dumps([model, vectors.words, rules, versions, rest], sort_keys=True).encode())

@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unswap.core.text import Input, encodable
 from unswap.runtime.batching import find_batching
 from unswap.runtime.encoders import ENCODERS
 from unswap.runtime.hardware import input_device, is_out_of_memory, keep_freed_memory, pick_precision, token_budget
 from unswap.runtime.heads import Head
 from unswap.runtime.packing import Batching, Pack, Tokens, batches
 from unswap.runtime.weights import checksum, versions
-from unswap.text import Input, encodable
 
 # Varied in kind and length, because they also calibrate int8.
 PROBE = (

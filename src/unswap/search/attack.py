@@ -4,7 +4,7 @@ from contextlib import suppress
 from enum import Flag, auto
 from typing import Protocol
 
-from unswap.engine import Search
+from unswap.core.engine import Search
 from unswap.search.referee import SearchOver
 from unswap.search.state import SearchState
 from unswap.threats.constraint import Constraint

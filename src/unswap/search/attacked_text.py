@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from unswap.goal import Goal
+from unswap.core.goal import Goal
+from unswap.core.text import Edit, Input, Text
 from unswap.search.context import AttackContext
-from unswap.text import Edit, Input, Text
 
 
 @dataclass(kw_only=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unswap.classifier import Classifier
-from unswap.lexicon.candidates import Candidates
-from unswap.lexicon.language import Language
-from unswap.lexicon.lexicon import Lexicon
+from unswap.core.classifier import Classifier
+from unswap.language.candidates import Candidates
+from unswap.language.language import Language
+from unswap.language.lexicon import Lexicon
 from unswap.models.masked_lm import MaskedLM, masked_lm
 from unswap.models.similarity import sentence_encoder
 from unswap.threats.threat import Threat

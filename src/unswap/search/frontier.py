@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from unswap.engine import Search
+from unswap.core.engine import Search
+from unswap.core.text import Edit, Swap, Text
 from unswap.search.gradient import rank_by_gradient
 from unswap.search.state import SearchState
-from unswap.text import Edit, Swap, Text
 
 LEAP = 4  # the most swaps to add at once on one kind of evidence
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unswap.classifier import GradientQuery
-from unswap.engine import Request, Search
+from unswap.core.classifier import GradientQuery
+from unswap.core.engine import Request, Search
+from unswap.core.text import Swap, Text
 from unswap.search.state import SearchState
-from unswap.text import Swap, Text
 
 CROWDING = 1.5
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from unswap.engine import Search
+from unswap.core.engine import Search
+from unswap.core.text import Text
 from unswap.search.state import SearchState
-from unswap.text import Text
 
 # Replacements for a position: fixed in advance, or asked for with the text as it then stands.
 Replacements = Mapping[int, Sequence[str]] | Callable[[Text, int], Search[Sequence[str]]]

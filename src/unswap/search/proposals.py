@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Literal
 
-from unswap.engine import Request, Search
-from unswap.lexicon.candidates import MIN_COSINE, Candidates
-from unswap.lexicon.lexicon import NEIGHBORS
+from unswap.core.engine import Request, Search
+from unswap.core.text import Text
+from unswap.language.candidates import MIN_COSINE, Candidates
+from unswap.language.lexicon import NEIGHBORS
 from unswap.models.masked_lm import Guess, Question
 from unswap.search.state import SearchState
-from unswap.text import Text
 
 
 def neighbors(

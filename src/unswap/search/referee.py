@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unswap.classifier import Classifier
-from unswap.engine import Request, Search
-from unswap.goal import Goal
+from unswap.core.classifier import Classifier
+from unswap.core.engine import Request, Search
+from unswap.core.goal import Goal
+from unswap.core.text import Text
 from unswap.search.rules import Rules
-from unswap.text import Text
 
 # Batching moves fp32 logits by about 1e-6, so a narrower win might not hold for the text on its own.
 WINNING_MARGIN = 1e-5

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from unswap.engine import Search, remembered
+from unswap.core.engine import Search, remembered
+from unswap.core.text import Edit, Swap, Text, plain
 from unswap.search.attacked_text import AttackedText
 from unswap.search.context import AttackContext
-from unswap.text import Edit, Swap, Text, plain
 from unswap.threats.constraint import Constraint
 from unswap.threats.constraints import Similarity
 

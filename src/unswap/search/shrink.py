@@ -3,7 +3,7 @@
 from collections import deque
 from contextlib import suppress
 
-from unswap.engine import Search
+from unswap.core.engine import Search
 from unswap.search.referee import SearchOver
 from unswap.search.state import SearchState
 

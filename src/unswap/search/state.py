@@ -7,12 +7,12 @@ from random import Random
 
 import numpy as np
 
-from unswap.engine import Request, Search
+from unswap.core.engine import Request, Search
+from unswap.core.text import Text
 from unswap.search.attacked_text import AttackedText
 from unswap.search.context import AttackContext
 from unswap.search.referee import Referee, SearchOver, Win
 from unswap.search.rules import Rules
-from unswap.text import Text
 from unswap.threats.constraint import Constraint
 
 CHARACTERS_IN_FLIGHT = 500_000

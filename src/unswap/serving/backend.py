@@ -7,7 +7,8 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from unswap.classifier import Classifier
+from unswap.core.classifier import Classifier
+from unswap.core.text import Input
 from unswap.defenses.defended import split_off_repair
 from unswap.errors import InputError
 from unswap.repairs.repair import Repair
@@ -18,7 +19,6 @@ from unswap.serving.metrics import Metrics
 from unswap.serving.model_thread import ModelThread
 from unswap.serving.predictor import Predictor, failure_name
 from unswap.serving.schemas import PredictRequest, RepairRequest
-from unswap.text import Input
 
 
 class Backend:

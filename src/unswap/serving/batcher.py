@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from unswap import engine
-from unswap.engine import Search
+from unswap.core import engine
+from unswap.core.engine import Search
+from unswap.core.text import Input, fields
 from unswap.serving.model_thread import ModelThread
-from unswap.text import Input, fields
 
 PLACE = 1000  # characters; a text takes one place in a queue, and one more for each of these
 SHORT = 8  # places in the largest request that counts as short

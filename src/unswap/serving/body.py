@@ -10,9 +10,9 @@ from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from unswap.core.text import fields
 from unswap.serving.limits import ServerLimits
 from unswap.serving.schemas import PredictRequest, RepairRequest
-from unswap.text import fields
 
 Schema = TypeVar("Schema", PredictRequest, RepairRequest)
 

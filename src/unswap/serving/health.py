@@ -5,9 +5,9 @@ import logging
 import time
 from collections.abc import Callable
 
+from unswap.core.text import Input
 from unswap.serving.model_thread import ModelThread
 from unswap.serving.predictor import PROBES
-from unswap.text import Input
 
 STUCK = "The model is stuck on a batch."
 FAILING = "The model fails on every text tried."

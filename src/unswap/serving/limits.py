@@ -2,8 +2,8 @@
 
 from dataclasses import asdict, dataclass
 
+from unswap.core.text import MAX_CHARACTERS
 from unswap.errors import InputError
-from unswap.text import MAX_CHARACTERS
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from starlette.exceptions import HTTPException
 
-from unswap import engine
-from unswap.classifier import Classifier
-from unswap.decision import probabilities, ranked
-from unswap.engine import Request, Search, ServiceError
+from unswap.core import engine
+from unswap.core.classifier import Classifier
+from unswap.core.decision import probabilities, ranked
+from unswap.core.engine import Request, Search, ServiceError
+from unswap.core.text import Input, last_field, with_last_field
 from unswap.errors import InputError
 from unswap.repairs.repair import Repair, Repaired
-from unswap.text import Input, last_field, with_last_field
 
 # Plain inputs that a working model should answer. Some functions take only long texts, or only pairs.
 PROBES: tuple[Input, ...] = (

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from unswap.text import Input, encodable
+from unswap.core.text import Input, encodable
 
 # Without fail_fast, pydantic would make an error for every wrong item of a list.
 _TextOrPair = Annotated[list[str], Field(min_length=1, max_length=2, fail_fast=True)]

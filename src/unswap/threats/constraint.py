@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 from typing import Protocol
 
-from unswap.lexicon.language import Language
-from unswap.lexicon.lexicon import Lexicon
-from unswap.text import Edit, Text
+from unswap.core.text import Edit, Text
+from unswap.language.language import Language
+from unswap.language.lexicon import Lexicon
 
 EditTest = Callable[[Edit], bool]
 

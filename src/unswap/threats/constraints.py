@@ -6,10 +6,10 @@ from math import ceil
 
 from rapidfuzz.distance import Levenshtein
 
+from unswap.core.text import Text, plain
 from unswap.errors import InputError
-from unswap.lexicon.language import Language
-from unswap.lexicon.lexicon import Lexicon
-from unswap.text import Text, plain
+from unswap.language.language import Language
+from unswap.language.lexicon import Lexicon
 from unswap.threats.constraint import Constraint, EditTest
 
 

@@ -7,11 +7,11 @@ from itertools import groupby
 import regex
 from rapidfuzz.distance import OSA
 
-from unswap.lexicon.language import Language
-from unswap.lexicon.lexicon import Lexicon
-from unswap.lexicon.read import is_built_in
-from unswap.lexicon.words import in_addresses
-from unswap.text import Edit, Text, match_case, plain
+from unswap.core.text import Edit, Text, match_case, plain
+from unswap.language.english.words import in_addresses
+from unswap.language.language import Language
+from unswap.language.lexicon import Lexicon
+from unswap.language.load import is_built_in
 from unswap.threats.constraint import Constraint, EditTest
 
 CLOSE_COSINE = 0.8

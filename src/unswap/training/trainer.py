@@ -14,9 +14,9 @@ from transformers.trainer_pt_utils import LengthGroupedSampler, get_length_group
 
 from unswap.errors import InputError
 from unswap.folders import writing_to
-from unswap.training.method import Method
-from unswap.training.swaps import Swaps
-from unswap.training.training import Training
+from unswap.training.loop import Training
+from unswap.training.methods.method import Method
+from unswap.training.methods.swaps import Swaps
 
 STATE_FILE = "method_state.safetensors"
 

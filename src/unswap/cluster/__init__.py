@@ -1,0 +1,1 @@
+"""Run work on several processes or machines, with Ray."""

@@ -1,0 +1,1 @@
+"""The ideas that everything else is built on. Nothing here needs torch."""

@@ -1,0 +1,1 @@
+"""English: its word lists, its WordNet table and its built-in lexicon."""

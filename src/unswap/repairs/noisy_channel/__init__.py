@@ -1,0 +1,1 @@
+"""The parts of the `auto` repair, which the fitted repair shares."""

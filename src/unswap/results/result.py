@@ -1,0 +1,85 @@
+"""A finished audit, in memory or read back from its folder."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from unswap.core.outcome import Outcome
+from unswap.errors import InputError
+from unswap.results import run_folder
+from unswap.results.figures import figures
+from unswap.results.settings import RunSettings
+from unswap.results.summary import RepairedText, Summary
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """For a defended model the figures are those under attack through its repair, and `bare` is the run without it."""
+
+    summary: Summary
+    outcomes: list[Outcome]
+    bare: Self | None = None
+    repairs: list[RepairedText] = field(default_factory=list)
+    folder: Path | None = None
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Read a finished run of this or any earlier release. One that has lost outcomes is refused.
+
+        Example:
+            unswap.Audit.load("runs/released").robust_accuracy
+        """
+        folder = Path(folder)
+        summary: Any = run_folder.read_json(folder / run_folder.SUMMARY)
+        outcomes = run_folder.read_outcomes(folder)
+        if not _are_whole(outcomes, summary):
+            raise InputError(
+                f"{folder} is damaged: {run_folder.OUTCOMES} does not hold the outcomes that {run_folder.SUMMARY} "
+                "counts. Restore the folder, or run that audit again."
+            )
+        bare = cls.load(folder / run_folder.BARE) if summary.get("bare") else None
+        return cls(summary, outcomes, bare, run_folder.read_lines(folder / run_folder.REPAIRS), folder)
+
+    @property
+    def settings(self) -> RunSettings:
+        return RunSettings.from_json(self.summary)
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name if self.folder else self.summary["model"]
+
+    @property
+    def clean_accuracy(self) -> float:
+        return self.summary["clean_accuracy"]
+
+    @property
+    def robust_accuracy(self) -> float:
+        """The share of examples that were right, could be attacked, and that no attack broke."""
+        return self.summary["robust_accuracy"]
+
+    @property
+    def passed(self) -> bool | None:
+        """The verdict of `fail_under` and `baseline`, or None if neither was given."""
+        gate = self.summary.get("gate")
+        return gate["passed"] if gate else None
+
+    @property
+    def wins(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.outcome == "broken"]
+
+    def __repr__(self) -> str:
+        shares = f"clean_accuracy={self.clean_accuracy:.3f}, robust_accuracy={self.robust_accuracy:.3f}"
+        return f"Audit(examples={self.summary['examples']}, {shares})"
+
+
+def _are_whole(outcomes: list[Outcome], summary: Any) -> bool:
+    def counts(found: Any) -> list[Any]:
+        verdicts = [found[kind] for kind in ("wrong", "broken", "survived", "untested")]
+        by_attack = [(own["attacked"], own["broken"], own["untested"]) for own in found["attacks"].values()]
+        return verdicts + by_attack
+
+    try:
+        recounted = figures(outcomes, summary["attack_names"], chained=bool(summary["suite"]))
+        return counts(recounted) == counts(summary)
+    except (KeyError, ValueError, ZeroDivisionError):
+        return False

@@ -1,0 +1,73 @@
+"""Labelled rows as training reads them, and which of them are held out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from random import Random
+from typing import Any, NamedTuple
+
+from unswap.core.text import Input, encodable, fields
+from unswap.data.examples import Examples
+
+FEWEST_TO_SPLIT = 100  # different texts; a smaller file needs them all
+MOST_HELD_OUT = 2000
+
+
+class Row(NamedTuple):
+    text: Input
+    label: int
+
+
+def rows_of(examples: Examples | None, labels: Sequence[str], tokenizer: Any) -> list[Row]:
+    if examples is None:
+        return []
+    # GPT-2's tokenizer adds no token of its own, and a model cannot read none.
+    for_empty = "" if tokenizer("")["input_ids"] else tokenizer.pad_token
+    rows = []
+    for example, label in zip(examples.drawn, examples.indices(labels)):
+        parts = tuple(encodable(part) or for_empty for part in fields(example.text).values())
+        rows.append(Row(parts[0] if len(parts) == 1 else (parts[0], parts[1]), label))
+    return rows
+
+
+def encoded(rows: Sequence[Row], tokenizer: Any, limit: int) -> list[dict[str, Any]]:
+    if not rows:
+        return []
+    tokens = tokenizer([row.text for row in rows], truncation=True, max_length=limit)
+    columns = {**tokens, "label": [row.label for row in rows]}
+    return [dict(zip(columns, values)) for values in zip(*columns.values())]
+
+
+def split(rows: Sequence[Row], extra: Sequence[Row], share: float | None, seed: int) -> tuple[list[Row], list[Row]]:
+    """The rows to train on, with all of `extra`, and the rows held out: `share` of each class's different texts.
+
+    All copies of a text fall on one side, and a text that `extra` has is never held out.
+    """
+    label_of = {_identity(row): row.label for row in rows}
+    if share is None:
+        share = _default_share(len(label_of))
+    sizes = Counter(label_of.values())
+    in_extra = set(map(_identity, extra))
+    candidates = defaultdict(list)
+    for identity, label in label_of.items():
+        if identity not in in_extra:
+            candidates[label].append(identity)
+    rng = Random(seed)
+    chosen = set()
+    for label, identities in candidates.items():
+        chosen.update(rng.sample(identities, min(round(share * sizes[label]), len(identities))))
+    kept = [row for row in rows if _identity(row) not in chosen]
+    # One copy of each, so that a text that is repeated a thousand times does not decide the figures.
+    held_out = {_identity(row): row for row in rows if _identity(row) in chosen}
+    return [*kept, *extra], list(held_out.values())
+
+
+def _default_share(texts: int) -> float:
+    """A tenth. Up to a fifth where that gives under 100 texts, and less where it gives over `MOST_HELD_OUT`."""
+    if texts < FEWEST_TO_SPLIT:
+        return 0
+    return min(max(0.1, 100 / texts), 0.2, MOST_HELD_OUT / texts)
+
+
+def _identity(row: Row) -> tuple[str, ...]:
+    """Equal for texts that differ only in letter case and spacing."""
+    return tuple(" ".join(part.casefold().split()) for part in fields(row.text).values())
