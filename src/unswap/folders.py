@@ -62,7 +62,7 @@ def writing_to(folder: str | Path) -> Iterator[None]:
 def _refuse_foreign(folder: Path, marker: str, kind: str) -> None:
     is_foreign = not (folder / marker).exists() and any(folder.glob("[!.]*"))
     if folder.is_file() or is_foreign:
-        raise InputError(f"{folder} exists and is not {kind}. Choose another --out (out=).")
+        raise InputError(f"{folder} exists and is not {kind}. Choose another --out.")
 
 
 def _empty(folder: Path) -> None:

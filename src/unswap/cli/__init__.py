@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from unswap.cli import analyze, audit, fit, lexicon, repair, report, serve, train, victim
-from unswap.errors import InputError, RunError
+from unswap.errors import InputError, RunError, without_keywords
 from unswap.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -34,7 +34,7 @@ def main(arguments: list[str] | None = None) -> None:
     except (InputError, RunError, OSError) as error:
         from unswap.cli.console import say
 
-        say(f"Error: {error}")
+        say(f"Error: {without_keywords(str(error))}")
         sys.exit(2 if isinstance(error, InputError) else 3)
     except Exception:  # Python's own exit code would be 1, which reads as a failed gate
         import traceback

@@ -66,9 +66,7 @@ def _named(given: str | int | None, names: Sequence[str], sample: Sequence[Row],
         return names[int(wanted) - 1]
     if not matches and any(field(row, wanted) is not ABSENT for row in sample):
         return wanted
-    raise UnknownColumnError(
-        f"--{kind}-column ({kind}_column=) {wanted!r} does not name one column. The columns are: {_listed(names)}."
-    )
+    raise UnknownColumnError(f"--{kind}-column {wanted!r} does not name one column. The columns are: {_listed(names)}.")
 
 
 def _pair_columns(values: Values) -> tuple[str, str] | None:
@@ -93,7 +91,7 @@ def _text_column(values: Values) -> str:
     if empty and (not found or (certain and not any(values[certain[0]]))):
         raise InputError(
             f"The column {empty[0]!r} is empty in the first rows. "
-            f"Name the one with the text with --text-column (text_column=): {_listed(values)}."
+            f"Name the one with the text with --text-column: {_listed(values)}."
         )
     sentences = [name for name in varied if _words(values[name]) >= 3]
     others = [name for name in varied or prose or wordy if _role(name) != "label"]
@@ -180,9 +178,7 @@ def _without(values: Values, *taken: str | None) -> Values:
 
 
 def _question(kind: str, names: Iterable[str]) -> InputError:
-    return InputError(
-        f"Cannot tell which column holds the {kind}: {_listed(names)}. Name it with --{kind}-column ({kind}_column=)."
-    )
+    return InputError(f"Cannot tell which column holds the {kind}: {_listed(names)}. Name it with --{kind}-column.")
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -35,7 +35,7 @@ def _refuse_scores(counts: Counter[str], unmapped: list[str]) -> None:
     if shares or len(fractions) > _MOST_FRACTIONAL_CLASSES or counts.total() < 2 * len(counts):
         raise InputError(
             f"The label {fractions[0]} is a fraction, and unswap needs one class for each text. Round the labels, "
-            f"or name each one's class, as in --label-map '{fractions[0]}=NAME' (label_map=)."
+            f"or name each one's class, as in --label-map '{fractions[0]}=NAME'."
         )
 
 
@@ -48,6 +48,6 @@ def _refuse_lone_label(counts: Counter[str], unmapped: list[str]) -> None:
     for value in lone:
         if value in unmapped and value.casefold() not in common:
             raise InputError(
-                f"Only one row has the label {value!r}. Leave it out with --label-map='{value}=' (label_map=), "
+                f"Only one row has the label {value!r}. Leave it out with --label-map='{value}=', "
                 f"or make it a class with --label-map='{value}={value}'."
             )

@@ -8,7 +8,7 @@ from typing import Any
 from unswap.core.text import Input
 from unswap.data.cells import as_text
 from unswap.data.nested import ABSENT, Row, field
-from unswap.errors import InputError
+from unswap.errors import InputError, excerpt
 
 __all__ = ["Columns", "Row", "as_text"]
 
@@ -47,12 +47,12 @@ def _text_at(row: Row, path: str) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, bytes):
-        raise InputError(f"{path!r} holds {value!r:.40}, which is not UTF-8. Name its --encoding (encoding=).")
+        raise InputError(f"{path!r} holds {excerpt(value)}, which is not UTF-8. Name its --encoding.")
     if isinstance(value, list | tuple | Mapping) and value:
         inner = next(iter(value)) if isinstance(value, Mapping) else -1
         raise InputError(
-            f"{path!r} holds {len(value)} values, not one text: {value!r:.60}. Join them, or pick one with "
-            f"--text-column (text_column=), as in '{path}.{inner}'."
+            f"{path!r} holds {len(value)} values, not one text: {excerpt(value)}. Join them, or pick one with "
+            f"--text-column, as in '{path}.{inner}'."
         )
     return "" if value is ABSENT or isinstance(value, list | tuple | Mapping) else as_text(value)
 

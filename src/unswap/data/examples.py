@@ -16,7 +16,7 @@ from unswap.data.classes import classes_of
 from unswap.data.labels import match_labels, missing_labels, renamings, spelled
 from unswap.data.layout import Layout
 from unswap.data.table import Table, read_table
-from unswap.errors import InputError
+from unswap.errors import InputError, excerpt
 
 MAX_LABELS = 10_000  # when each label gets a sample of its own
 
@@ -92,7 +92,7 @@ class Examples:
         for value in values:
             if value.casefold() not in mapped:
                 raise InputError(
-                    f"The label {value} could be a class or mean unlabelled. Say which (label_map=): "
+                    f"The label {value} could be a class or mean unlabelled. Say which: "
                     f"--label-map='{value}=NAME' for a class, or --label-map='{value}=' to leave those rows out."
                 )
 
@@ -143,9 +143,7 @@ def read_examples(
     if set(examples.counts) == {"1"}:
         examples._require_meaning(examples._possible_classes())
     if examples.table.columns.label and not examples.counts:
-        raise InputError(
-            f"No row of {examples.table.name} has a label. Go without by --label-column none (label_column=)."
-        )
+        raise InputError(f"No row of {examples.table.name} has a label. Go without by --label-column none.")
     return examples
 
 
@@ -158,7 +156,7 @@ def _lowest_of_each_label(examples: Iterable[Example], n: int) -> list[Example]:
             heapq.heappop(heap)
         if len(heaps) > MAX_LABELS:
             raise InputError(
-                f"The label column has over {MAX_LABELS:,} different values, such as {example.label!r:.60}. "
-                "Name the one with the classes with --label-column (label_column=)."
+                f"The label column has over {MAX_LABELS:,} different values, such as {excerpt(example.label)}. "
+                "Name the one with the classes with --label-column."
             )
     return [example for heap in heaps.values() for _, _, example in heap]

@@ -21,7 +21,7 @@ from unswap.data.labels import missing_labels
 from unswap.data.layout import Layout
 from unswap.data.nested import Row
 from unswap.data.streams import first_few
-from unswap.errors import InputError
+from unswap.errors import InputError, excerpt
 
 Cells = list[str]
 _LOWEST_HEADER = 20
@@ -44,15 +44,14 @@ def named_rows(grid: Iterator[Sequence[Any]], layout: Layout, notes: list[str]) 
         titles = _title_count(sample, at)
         head = head[titles:at] + head[at + 1 :]
     if titles:
-        notes.append(f"{titles} title row(s) passed over, from {' '.join(sample[0]).strip()!r:.40}")
+        notes.append(f"{titles} title row(s) passed over, from {excerpt(' '.join(sample[0]).strip())}")
     width = len(header) or Counter(map(len, head)).most_common(1)[0][0]
     names = _names(header or [""] * width)
     for number, cells in enumerate(chain(head, grid)):
         if len(cells) > width and any(_stripped(cells[width:])):
             raise InputError(
                 f"Row {number} has {len(cells)} cells where the table has {width}: {str(cells[0])[:40]!r}. "
-                "Put quotes around a text that holds the separator, or name the right one with --separator "
-                "(separator=)."
+                "Put quotes around a text that holds the separator, or name the right one with --separator."
             )
         repeats_header = width > 1 and header and header[-1] in str(cells[-1]) and _stripped(cells) == header
         if not repeats_header:  # as joined exports do
@@ -117,7 +116,7 @@ def _is_unusual_header(cells: Cells, below: list[Cells], *, under_title: bool) -
     if max(map(word_count, cells)) <= 2:
         raise InputError(
             f"The first row, {', '.join(cells)!r}, could name the columns or be an example. "
-            "Say which with --header or --no-header (header=)."
+            "Say which with --header or --no-header."
         )
     return False
 

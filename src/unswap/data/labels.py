@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from unswap.data.cells import as_text, is_number
-from unswap.errors import InputError
+from unswap.errors import InputError, excerpt
 
 _MISSING = {"", "-1", "na", "n/a", "nan", "null"}
 _MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # a spreadsheet's errors
@@ -134,7 +134,7 @@ def check_label_order(
         pairs = ",".join(f"{value}={labels[order[index]]}" for value, index in sorted(set(zip(raw, truth))))
         raise InputError(
             f"The model agrees with {now.mean():.0%} of the labels, but with {better.mean():.0%} under "
-            f"--label-map '{pairs}'. Pass that (label_map=), or a map that confirms the present order."
+            f"--label-map '{pairs}'. Pass that, or a map that confirms the present order."
         )
 
 
@@ -157,15 +157,15 @@ def _refuse_merged_numbers(matched: dict[str, int], indices: Collection[str], la
             label = labels[matched[value]]
             raise InputError(
                 f"The labels {value} and {taken[matched[value]]} would both be {label!r}. Say what each of "
-                f"{', '.join(sorted(indices))} means too, as in --label-map '{value}={label}' (label_map=)."
+                f"{', '.join(sorted(indices))} means too, as in --label-map '{value}={label}'."
             )
 
 
 def _unknown_labels(values: Sequence[str], labels: Sequence[str]) -> InputError:
     shown = values[:10]
-    listed = ", ".join(f"{value!r:.60}" for value in shown) + (" and more" if len(values) > len(shown) else "")
+    listed = ", ".join(f"{excerpt(value)}" for value in shown) + (" and more" if len(values) > len(shown) else "")
     pairs = ",".join(f"{value:.60}=NAME" for value in shown)
-    advice = f"Say what each means with --label-map='{pairs}' (label_map=); an empty NAME leaves its rows out."
+    advice = f"Say what each means with --label-map='{pairs}'; an empty NAME leaves its rows out."
     advice += " Or pick another --label-column."
     if any(map(is_fraction, values)):
         advice += " If a fraction is a score, round it to a class."
@@ -175,4 +175,4 @@ def _unknown_labels(values: Sequence[str], labels: Sequence[str]) -> InputError:
 
 
 def _several_labels(value: Any) -> InputError:
-    return InputError(f"A row has several labels ({value!r:.60}). unswap needs one class for each text.")
+    return InputError(f"A row has several labels ({excerpt(value)}). unswap needs one class for each text.")

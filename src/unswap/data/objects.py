@@ -8,7 +8,7 @@ from typing import Any
 
 from unswap.data.cells import as_text, role, word_count
 from unswap.data.nested import Row
-from unswap.errors import InputError
+from unswap.errors import InputError, excerpt
 
 _ID = re.compile(r"(?=.*\d)[\w.-]+|True|False")
 
@@ -29,7 +29,7 @@ def record_rows(records: Iterable[Any], encoding: str | None = None) -> Iterator
         elif len(record) == len(names):
             yield {name: _plain(value, encoding) for name, value in zip(names, record)}
         else:
-            raise InputError(f"All rows must be (text, label), or all (text, text_pair, label), not {record!r:.60}.")
+            raise InputError(f"All rows must be (text, label), or all (text, text_pair, label), not {excerpt(record)}.")
 
 
 def column_rows(columns: Mapping[Any, Any]) -> Iterator[Row]:
@@ -39,7 +39,7 @@ def column_rows(columns: Mapping[Any, Any]) -> Iterator[Row]:
         return record_rows({name: column.get(row) for name, column in columns.items()} for row in rows)
     for name, column in columns.items():
         if isinstance(column, str) or not hasattr(column, "__len__"):
-            raise InputError(f"The column {name!r} is {column!r:.40}. Give a list of values for each column.")
+            raise InputError(f"The column {name!r} is {excerpt(column)}. Give a list of values for each column.")
     values = [list(column.values()) if isinstance(column, Mapping) else column for column in columns.values()]
     if len(set(map(len, values))) > 1:
         raise InputError(f"The columns differ in length: {dict(zip(columns, map(len, values)))}.")

@@ -16,7 +16,7 @@ def pick_split(names: Collection[str], wanted: str | None, kind: str = "splits")
     if wanted and len(matches) == 1:
         return matches[0]
     absent = f", and no {wanted!r}" if wanted else ""
-    raise InputError(f"The data has the {kind} {', '.join(names)}{absent}. Name one with --split (split=).")
+    raise InputError(f"The data has the {kind} {', '.join(names)}{absent}. Name one with --split.")
 
 
 def is_split_name(name: str) -> bool:
@@ -38,6 +38,6 @@ def rows_in_split(rows: Iterator[Row], wanted: str | None) -> Iterator[Row]:
         elif name and len(seen) < 20:
             seen.add(name)
     if not found and not seen:
-        raise InputError(f"The data has no splits, so {wanted!r} cannot be picked. Leave out --split (split=).")
+        raise InputError(f"The data has no splits, so {wanted!r} cannot be picked. Leave out --split.")
     if not found:
         pick_split(sorted(seen), wanted)

@@ -21,7 +21,7 @@ from unswap.data.nested import ABSENT, Row, field, paths
 from unswap.data.objects import column_rows, record_rows
 from unswap.data.splits import is_split_name, pick_split, rows_in_split
 from unswap.data.streams import ending, first_few, lines_of
-from unswap.errors import InputError
+from unswap.errors import InputError, excerpt
 
 
 @dataclass(frozen=True)
@@ -118,9 +118,7 @@ def _explained(rows: Iterator[Row], name: str) -> Iterator[Row]:
     except InputError:
         raise
     except UnicodeError as error:
-        raise InputError(
-            f"{name} is not text in one encoding ({error}). Name the right one with --encoding (encoding=)."
-        ) from None
+        raise InputError(f"{name} is not text in one encoding ({error}). Name the right one with --encoding.") from None
     except (OSError, EOFError, ValueError, LookupError, RecursionError, NotImplementedError, zlib.error) as error:
         raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
 
@@ -145,8 +143,8 @@ def _refuse_attached_labels(name: str, sample: list[Row], columns: Columns) -> N
     separator = attached_label(texts) if plain_lines else None
     if separator:
         raise InputError(
-            f"The lines of {name} seem to hold labels, as in {texts[0]!r:.70}. Split them off with "
-            f"--separator '{separator}' (separator=), or keep them as text with --label-column none (label_column=)."
+            f"The lines of {name} seem to hold labels, as in {excerpt(texts[0])}. Split them off with "
+            f"--separator '{separator}', or keep them as text with --label-column none."
         )
 
 

@@ -20,9 +20,7 @@ class Gate:
 
     def __post_init__(self) -> None:
         if self.fail_under is not None and not 0 <= self.fail_under <= 1:
-            raise InputError(
-                f"--fail-under (fail_under=) is a share from 0 to 1, such as 0.4, not {self.fail_under:g}."
-            )
+            raise InputError(f"--fail-under is a share from 0 to 1, such as 0.4, not {self.fail_under:g}.")
 
     def judge(self, audit: Audit) -> GateResult | None:
         """None if nothing was asked."""

@@ -42,7 +42,7 @@ def claimed(folder: Path, settings: RunSettings) -> Iterator[None]:
             if changed:
                 cause = "by another release of unswap" if "version" in changed else "with other settings"
                 details = "" if "version" in changed else f" ({', '.join(changed)})"
-                raise InputError(f"{folder} was made {cause}{details}. Choose another --out (out=), or delete it.")
+                raise InputError(f"{folder} was made {cause}{details}. Choose another --out, or delete it.")
         else:
             write_json(folder / SETTINGS, settings.to_json())
         yield
