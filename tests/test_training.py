@@ -23,6 +23,8 @@ from transformers import (
 )
 
 import unswap
+from unswap.language.candidates import Candidates
+from unswap.language.languages import open_language
 from unswap.training.methods import METHODS
 from unswap.training.methods.substitutes import Substitutes
 from unswap.training.ranks import leave_ranks
@@ -48,6 +50,7 @@ every_method = pytest.mark.parametrize("name", STRONG)
 VOCABULARY = """[PAD] [UNK] [CLS] [SEP] [MASK] a the not . ##s ##ly ##ful good great fine nice bad awful poor terrible
 film movie picture story tale dread wonder dull boring funny"""
 TOKENIZER = BertTokenizer({word: index for index, word in enumerate(VOCABULARY.split())})
+ENGLISH_CANDIDATES = Candidates(open_language(), unswap.load_lexicon())
 
 
 def tiny(dropout=0.0):
@@ -109,7 +112,7 @@ def trained(*arguments, **options):
 @every_method
 def test_steps_equal_the_equations_in_float64(name):
     model = tiny().double()
-    method, substitutes = adjusted(STRONG[name], typos=0), Substitutes(TOKENIZER, unswap.load_lexicon())
+    method, substitutes = adjusted(STRONG[name], typos=0), Substitutes(TOKENIZER, ENGLISH_CANDIDATES)
     training = unswap.Training(model, method, tokenizer=TOKENIZER)
     reference = Reference(copy.deepcopy(model), method, training.state, 0.1, substitutes)
     optimizer = torch.optim.SGD(training.parameters(), 0.1)
@@ -168,7 +171,7 @@ def test_resumed_equals_uninterrupted(name, step, tmp_path):
 def test_swaps_finds_whole_words_and_keeps_the_label(name):
     tokenizer = AutoTokenizer.from_pretrained(name)
     substitutes, ids = (
-        Substitutes(tokenizer, unswap.load_lexicon()),
+        Substitutes(tokenizer, ENGLISH_CANDIDATES),
         tokenizer("so not good: 12 splendiferous films")["input_ids"],
     )
     words = substitutes.words(ids)
@@ -282,7 +285,7 @@ def test_unsupported_set_ups_are_refused_before_step_one(tmp_path):
 
 def test_swaps_offers_no_two_options_that_tie():
     """This vocabulary lacks most synonyms, so they are one unknown token or, with a hyphen, three."""
-    substitutes = Substitutes(TOKENIZER, unswap.load_lexicon())
+    substitutes = Substitutes(TOKENIZER, ENGLISH_CANDIDATES)
     (options,) = substitutes.synonyms([" dull"])
     rows = [options.pick(index) for index in range(len(options.lengths))]
     assert sum(set(row) == {TOKENIZER.unk_token_id} for row in rows) == 1

@@ -9,13 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unswap.core.text import match_case
-from unswap.language.english.wordnet import wordnet
-from unswap.language.english.words import STOP_WORDS, is_negation, is_number, plain
-from unswap.language.lexicon import Lexicon
-from unswap.language.typos import bugs, homoglyphs, slips
-
-MIN_COSINE = 0.5
+from unswap.core.text import plain
+from unswap.language.candidates import Candidates
+from unswap.language.typos import bugs, homoglyphs
 
 
 class Word(NamedTuple):
@@ -36,8 +32,10 @@ class Options(NamedTuple):
 
 
 class Substitutes:
-    def __init__(self, tokenizer: Any, lexicon: Lexicon) -> None:
-        self.tokenizer, self.lexicon = tokenizer, lexicon
+    def __init__(self, tokenizer: Any, candidates: Candidates) -> None:
+        self.tokenizer = tokenizer
+        self.candidates = candidates
+        self.language = candidates.language
         self._special = set(tokenizer.all_special_ids)
         self._spelling, self._tokens = cache(self._spell), lru_cache(1 << 18)(self._encode)
         self._synonyms: dict[str, Options] = {}
@@ -50,19 +48,19 @@ class Substitutes:
                 words[-1] = Word(words[-1].start, at + 1, words[-1].text + piece)
             elif piece.strip().isalnum() or piece == " ":
                 words.append(Word(at, at + 1, piece))
-        return [word for word in words if _is_content(word.text.strip())]
+        return [word for word in words if self._is_content(word.text.strip())]
 
     def synonyms(self, words: Sequence[str]) -> list[Options]:
         """Each word's neighbours in the lexicon and its WordNet synonyms."""
         new = [word for word in dict.fromkeys(words) if word not in self._synonyms]
-        english = wordnet()
-        for word, near in zip(new, self.lexicon.neighbors([word.strip() for word in new])):
+        for word, near in zip(new, self.candidates.neighbors_in_class([word.strip() for word in new])):
             old = word.strip()
-            found = [other for other, cosine in near if cosine >= MIN_COSINE and english.same_class(old, other)]
             kept = (
-                match_case(other, old)
-                for other in (*found, *english.synonyms(old))
-                if plain(other) != plain(old) and not is_negation(other) and not english.are_antonyms(old, other)
+                other
+                for other in (*near, *self.candidates.synonyms(old))
+                if plain(other) != plain(old)
+                and not self.language.is_negation(other)
+                and not self.language.thesaurus.are_antonyms(old, other)
             )
             self._synonyms[word] = self._options(word, kept)
         return [self._synonyms[word] for word in words]
@@ -70,7 +68,12 @@ class Substitutes:
     def typos(self, word: str, rng: Random) -> Options:
         old = word.strip()
         alike = homoglyphs(old)
-        return self._options(word, slips(old, rng) + bugs(old, rng)[:1] + rng.sample(alike, min(len(alike), 1)))
+        slips = self.candidates.slips(old, rng)
+        return self._options(word, slips + bugs(old, rng)[:1] + rng.sample(alike, min(len(alike), 1)))
+
+    def _is_content(self, word: str) -> bool:
+        own = self.language
+        return len(word) > 2 and not (own.is_stop_word(word) or own.is_negation(word) or own.is_number(word))
 
     def _options(self, word: str, others: Iterable[str]) -> Options:
         space = " " * word.startswith(" ")
@@ -98,7 +101,3 @@ def _proportions(tokens: list[int]) -> tuple[int, ...]:
     """Equal for rows that hold the same tokens in the same proportions."""
     ordered = sorted(tokens)
     return tuple(ordered[:: gcd(*map(ordered.count, ordered)) or 1])
-
-
-def _is_content(word: str) -> bool:
-    return len(word) > 2 and plain(word) not in STOP_WORDS and not is_negation(word) and not is_number(word)

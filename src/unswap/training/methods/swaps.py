@@ -14,6 +14,8 @@ from typing import Any
 import torch
 
 from unswap.errors import InputError
+from unswap.language.candidates import Candidates
+from unswap.language.languages import open_language
 from unswap.language.load import load_lexicon
 from unswap.training.methods.draft import Draft
 from unswap.training.methods.input_ascent import EXAMPLE, check_steps, unit
@@ -82,4 +84,4 @@ class Swaps:
 @lru_cache(2)
 def _substitutes(tokenizer: Any, lexicon: str | Path | None) -> Substitutes:
     """Kept between steps, as looking a word up costs more than swapping it."""
-    return Substitutes(tokenizer, load_lexicon(lexicon))
+    return Substitutes(tokenizer, Candidates(open_language(), load_lexicon(lexicon)))
