@@ -42,6 +42,14 @@ def by_spelling(texts):
 by_spelling.labels = keywords.labels
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    """`tokenizer` comes from the Hub, and `victim` and most other models' fixtures use it."""
+    for item in items:
+        if "tokenizer" in item.fixturenames:
+            item.add_marker(pytest.mark.download)
+
+
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(retries, "PAUSES", [0] * len(retries.PAUSES))
