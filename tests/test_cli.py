@@ -9,9 +9,12 @@ from pathlib import Path
 
 import pytest
 import torch
-from conftest import REVIEWS, TINY
+from conftest import REVIEWS, TINY, keywords
+from typer.main import get_command
 
 import unswap
+from unswap.attacks import ATTACKS
+from unswap.cli import app
 
 ROOT = Path(__file__).parents[1]
 QUICK = ("--attack", "deepwordbug", "--threat", "stock")
@@ -43,15 +46,61 @@ def test_help_and_bad_input_do_not_load_torch(reviews):
     assert found[::2] == ["0 False", "2 False", "2 False"] and "'text', 'label'" in found[3]
 
 
-@pytest.mark.parametrize(
-    "extra",
-    [("--attack", "nope"), ("--threat", "x"), ("--max-changed", 20), ("-n", 0), ("--fail-under", 40), ("--target", "x"),
-     ("--precision", "int4"), ("--device", "tpu"), ("--lexicon", "absent"), ("--baseline", "absent"), ("--every", 8),
-     ("--attack", "decoy"), ("--label-map", "x"), ("--encoding", "klingon")],
-)  # fmt: skip
-def test_bad_options_get_one_line_and_exit_code_2(command, victim, reviews, extra):
-    code, out, err = command("audit", victim, reviews, *extra)
-    assert (code, out) == (2, "") and err.splitlines()[-1].startswith("Error: ") and "Traceback" not in err
+BAD_OPTIONS = {
+    "--attack nope": "Unknown attack 'nope'. Choose from: textfooler,",
+    "--attack decoy": "The attack 'decoy' is for a defended model. Add --repair.",
+    "--threat x": "Unknown threat 'x'. Choose from: natural,",
+    "--max-changed 20": "--max-changed is a share above 0 and up to 1, not 20.0.",
+    "-n 0": "-n, the size of the sample, must be at least 1, not 0.",
+    "-n 5 --all": "Give either -n or --all.",
+    "--fail-under 40": "--fail-under is a share from 0 to 1, such as 0.4, not 40.",
+    "--target x": "The model has no label 'x'; it has negative, positive.",
+    "--only-label y": "The model has no label 'y'; it has negative, positive.",
+    "--precision int4": "Unknown precision 'int4'.",
+    "--device tpu": "Cannot use the device 'tpu'",
+    "--language xx": "Unknown language 'xx'.",
+    "--lexicon absent": "the lexicon absent",
+    "--baseline absent": "absent is not a finished run",
+    "--repair nope": "Unknown repair 'nope'.",
+    "--every 8": "--every is a setting of a repair.",
+    "--max-edits 1": "--max-edits is a setting of a repair.",
+    "--repair-precision fp32": "--repair-precision is a setting of a repair.",
+    "--labels a,b,c": "--labels has 3 names",
+    "--label-map x": "--label-map needs pairs like 'ham=0,spam=1', not 'x'.",
+    "--output logits": "--output says what a function returns",
+    "--timeout 0": "--timeout is a number of seconds above 0, not 0.0.",
+    "--text-column x": "--text-column 'x' does not name one column.",
+    "--split dev": "The data has no splits, so 'dev' cannot be picked.",
+    "--encoding klingon": "unknown encoding: klingon",
+}
+
+
+@pytest.mark.parametrize(("option", "message"), BAD_OPTIONS.items(), ids=BAD_OPTIONS)
+def test_a_bad_option_gets_its_own_message_and_exit_code_2(command, victim, reviews, option, message):
+    code, out, err = command("audit", victim, reviews, *option.split())
+    last_line = err.splitlines()[-1]
+    assert (code, out) == (2, "")
+    assert last_line.startswith("Error: ") and message in last_line
+    assert "Traceback" not in err and "In Python" not in err
+
+
+def test_the_help_names_only_attacks_that_exist():
+    (option,) = (option for option in get_command(app).commands["audit"].params if option.name == "attack")
+    listed = re.search(r"suite: (.*)\. Repeatable", option.help)[1]
+    names = re.split(r", and against a repair also | or |, ", listed)
+    assert len(names) > 1 and set(names) <= set(ATTACKS)
+
+
+def test_saved_defenses_can_be_named_as_the_repair(command, reviews, tmp_path, monkeypatch):
+    saved = tmp_path / "saved"
+    unswap.save(unswap.defend(keywords, unswap.MaskDefense(model=TINY, n=0)), saved)
+    code, out, _ = command("audit", "conftest:keywords", reviews, *QUICK, "--repair", saved, "-n", 2, "--encoder", TINY)
+    assert code == 0 and "through mask-defense" in out
+
+    routes = []
+    monkeypatch.setattr("uvicorn.Server.run", lambda server, _: routes.extend(server.config.app.openapi()["paths"]))
+    unswap.serve(keywords, repair=saved, port=0)
+    assert {"/predict", "/repair"} <= set(routes)
 
 
 def test_gates_and_comparisons(command, reviews, tmp_path):
@@ -72,7 +121,7 @@ def test_gates_and_comparisons(command, reviews, tmp_path):
     assert command("audit", "guards:broken", reviews, *QUICK, "--labels", "negative,positive")[0] == 3
     assert "worse" in command("report", "a", "b")[1] and "better" in command("report", "b", "a")[1]
     assert command("report", "a", "b", "--out", "pr.md")[0] == 0
-    assert "| 0 | 18 | worse" in (tmp_path / "pr.md").read_text()
+    assert "| 0 | 18 | 0 | worse" in (tmp_path / "pr.md").read_text()
 
 
 def test_exports_feed_repair(command, victim, reviews, tmp_path):

@@ -1,4 +1,5 @@
 import io
+import json
 import shutil
 
 import pytest
@@ -28,6 +29,25 @@ def test_users_text_stays_text_in_the_terminal_and_in_markdown(result):
     assert "\\<b\\>no" in markdown([result]) and "\x1b" not in markdown([result])
 
 
+def test_python_writes_what_the_commands_write(result, command, tmp_path):
+    unswap.report(result, tmp_path / "python.md")
+    unswap.export(result.bare, tmp_path / "python.jsonl")
+    assert command("report", result.folder, "--out", "command.md")[0] == 0
+    assert command("export", result.bare.folder, "--out", "command.jsonl")[0] == 0
+    assert (tmp_path / "python.md").read_text() == (tmp_path / "command.md").read_text()
+    assert (tmp_path / "python.jsonl").read_text() == (tmp_path / "command.jsonl").read_text()
+    exported = [json.loads(line)["text"] for line in (tmp_path / "python.jsonl").read_text().splitlines()]
+    assert exported == [win.adversarial_text for win in result.bare.wins] != []
+
+
+@pytest.mark.parametrize("name", ["report.html", "report.md"])
+def test_a_report_says_why_texts_are_untested(tmp_path, name):
+    audit = unswap.audit(keywords, [*REVIEWS, ("!!!", "negative")], attacks="deepwordbug", threat="stock")
+    unswap.report(audit, tmp_path / name)
+    before_examples = (tmp_path / name).read_text().partition("<h2>Examples")[0]
+    assert "nothing to edit" in before_examples.partition("Why texts are untested")[2]
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 @pytest.mark.parametrize(("scheme", "background"), [("light", "rgb(255, 255, 255)"), ("dark", "rgb(20, 23, 28)")])
 def test_the_page_in_a_browser(result, scheme, background):
@@ -38,7 +58,7 @@ def test_the_page_in_a_browser(result, scheme, background):
         page.on("pageerror", errors.append)
         page.goto((result.folder / "report.html").as_uri())
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == background
-        assert page.inner_text("h1 b") == f"{result.robust_accuracy:.0%}" and "<b>no</b>" in page.inner_text("main")
+        assert page.inner_text("h1 b") == f"{result.robust_accuracy:.1%}" and "<b>no</b>" in page.inner_text("main")
         assert page.locator("article").count() == 25
         page.click("#more")
         assert page.locator("article").count() == 37

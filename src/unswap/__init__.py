@@ -23,8 +23,11 @@ if TYPE_CHECKING:
     from unswap.repairs.fit.fit import fit_repair
     from unswap.repairs.repair import Repair, Repaired
     from unswap.results.compare import compare
+    from unswap.results.report.export import export
+    from unswap.results.report.render import report
     from unswap.results.result import Audit
     from unswap.search.attack import Attack
+    from unswap.serving.serve import serve
     from unswap.threats.constraint import Constraint
     from unswap.threats.threat import Threat
     from unswap.training.job.train import train
@@ -51,10 +54,13 @@ _HOMES = {
     "loading": ["load"],
     "pipelines": ["pipeline"],
     "results.compare": ["compare"],
+    "results.report.export": ["export"],
+    "results.report.render": ["report"],
     "results.result": ["Audit"],
     "repairs": ["AutoRepair", "Denoiser", "MaskDefense"],
     "repairs.repair": ["Repair", "Repaired"],
     "search.attack": ["Attack"],
+    "serving.serve": ["serve"],
     "threats.constraint": ["Constraint"],
     "threats.threat": ["Threat"],
     "training.methods": ["MAWP", "PGD", "PGDAWP", "TAVAT", "FreeLB", "FreeLBAWP", "InfoBERT", "Plain", "Swaps"],

@@ -26,9 +26,14 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_text(path: Path, text: str) -> None:
+    """In UTF-8. Half an emoji, which UTF-8 cannot hold, is written as its escape."""
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2) + "\n")
 
 
 @contextmanager

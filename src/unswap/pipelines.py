@@ -49,10 +49,14 @@ class Pipeline:
     ) -> Any:
         """`batch_size` and `truncation` are accepted so that existing calls work; batches are sized by tokens."""
         is_single = isinstance(inputs, str | Mapping)
-        texts = [_input(item) for item in ([inputs] if is_single else inputs)]
+        items = [inputs] if is_single else inputs
+        texts = [_input(item) for item in items]
         logits = self.classifier.logits(texts).astype(float)
         scores = choose("function_to_apply", function_to_apply or "softmax", _FUNCTIONS)(logits)
-        found = [ranked(self.classifier.labels, self.classifier.decision, *row) for row in zip(logits, scores)]
+        found = [
+            ranked(self.classifier.labels, self.classifier.decision, own_logits, own_scores)
+            for own_logits, own_scores in zip(logits, scores)
+        ]
         if isinstance(top_k, str):  # transformers' own mark for "not given"
             best = [entries[0] for entries in found]
             return best[0] if isinstance(inputs, Mapping) else best

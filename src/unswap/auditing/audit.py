@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from unswap import defaults
 from unswap.auditing.distributed import start_worker
 from unswap.auditing.job import Job
 from unswap.auditing.run import Progress, Run
@@ -39,8 +40,6 @@ from unswap.results.summary import Notes
 from unswap.search.attack import Attack
 from unswap.threats.threat import THREATS, Threat
 
-SAMPLE = 200
-
 _log = logging.getLogger("unswap")
 
 
@@ -49,13 +48,13 @@ def audit(
     data: Any,
     *,
     attacks: Sequence[str | Attack] | str | None = None,
-    threat: str | Threat = "natural",
+    threat: str | Threat = defaults.THREAT,
     max_changed: float | None = None,
     protect: Iterable[str] = (),
     repair: Any = None,
     target: Any = None,
     only_label: Any = None,
-    n: int | None = SAMPLE,
+    n: int | None = defaults.AUDIT_SAMPLE,
     seed: int = 0,
     language: str | Language = DEFAULT_LANGUAGE,
     lexicon: str | Path | Lexicon | None = None,
@@ -174,7 +173,7 @@ def audit(
     run.warm()
     with ExitStack() as stack:
         if folder:
-            stack.enter_context(run_folder.claimed(folder, run.settings))
+            stack.enter_context(run_folder.claimed_for_run(folder, run.settings))
         address = LOCAL if ray is True else ray or None
         build = partial(start_worker, run.settings, sources)
         pool = stack.enter_context(start_workers(address, build, count=workers, device=device))

@@ -7,13 +7,28 @@ from typing import Annotated
 import typer
 
 from unswap.cli import analyze, audit, fit, lexicon, repair, report, serve, train, victim
+from unswap.cli.options import Command
 from unswap.errors import InputError, RunError, without_keywords
 from unswap.version import __version__
 
+BAD_INPUT = 2
+RUN_FAILED = 3
+
+_COMMANDS: dict[str, Command] = {
+    "audit": audit.audit_command,
+    "repair": repair.repair,
+    "fit": fit.fit,
+    "train": train.train,
+    "serve": serve.serve_command,
+    "report": report.report_command,
+    "export": report.export_command,
+    "victim": victim.victim_command,
+}
+_RAY_ADDRESS = re.compile(r"auto|local|ray://.+|\S+:\d+")
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-_COMMANDS = audit.audit, repair.repair, fit.fit, train.train, serve.serve, report.report, report.export, victim.victim
-for command in _COMMANDS:
-    app.command(no_args_is_help=True)(command)
+for name, command in _COMMANDS.items():
+    app.command(name, no_args_is_help=True)(command)
 app.add_typer(analyze.app, name="analyze")
 app.add_typer(lexicon.app, name="lexicon")
 
@@ -35,17 +50,18 @@ def main(arguments: list[str] | None = None) -> None:
         from unswap.cli.console import say
 
         say(f"Error: {without_keywords(str(error))}")
-        sys.exit(2 if isinstance(error, InputError) else 3)
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else RUN_FAILED)
     except Exception:  # Python's own exit code would be 1, which reads as a failed gate
         import traceback
 
         traceback.print_exc()
-        sys.exit(3)
+        sys.exit(RUN_FAILED)
 
 
 def _with_ray_address(arguments: list[str]) -> list[str]:
     """Typer has no option whose value may be left out, so a bare --ray gets its own here."""
-    return [
-        "--ray=local" if this == "--ray" and not re.fullmatch(r"auto|local|ray://.+|\S+:\d+", following) else this
-        for this, following in zip(arguments, [*arguments[1:], ""])
-    ]
+    completed = []
+    for argument, following in zip(arguments, [*arguments[1:], ""]):
+        is_bare = argument == "--ray" and not _RAY_ADDRESS.fullmatch(following)
+        completed.append("--ray=local" if is_bare else argument)
+    return completed

@@ -80,12 +80,12 @@ def _finish(found: Any, out: Path, title: str, header: list[str], figures: dict[
 
     from unswap.cli.console import say
     from unswap.files import write_json
-    from unswap.results.report.tables import Table
+    from unswap.results.report.tables import ReportTable
     from unswap.results.report.terminal import show_table
 
     numbers = out.with_name(out.name + ".json")
     write_json(numbers, asdict(found))
     found.plot(out)
     rows = [[name, *(f"{value:.3f}" for value in values)] for name, values in figures.items()]
-    show_table(Table(title, ["Model", *header], rows), Console())
+    show_table(ReportTable(title, ["Model", *header], rows), Console())
     say(f"Saved in {out} and {numbers}.")

@@ -1,12 +1,15 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Callable
+from dataclasses import fields, replace
 from functools import wraps
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from unswap.data.layout import Layout
 from unswap.errors import InputError
 
 Model = Annotated[str, Argument(help="A Hub name, a folder, or module:name for a Python object.")]
@@ -18,6 +21,8 @@ Seed = Annotated[int, Option(help="Seeds the sample and every random choice.")]
 Precision = Annotated[str, Option(help="auto, fp32, bf16, fp16 or int8.")]
 Device = Annotated[str | None, Option(help="Such as cpu or cuda:1. A GPU is used if there is one.")]
 Repair = Annotated[str | None, Option(help="Defend the model: auto, mask-defense, or a folder from `unswap fit`.")]
+RepairLexicon = Annotated[Path | None, Option(help="The repair's word vectors.")]
+Output = Annotated[str | None, Option(help="What a function returns: logits, probabilities or labels.")]
 Ray = Annotated[str | None, Option(metavar="[ADDRESS]", help="Spread the work over Ray: a cluster, or a local one.")]
 Workers = Annotated[int | None, Option(help="With --ray.  [default: one for each GPU, or else for each core]")]
 
@@ -49,15 +54,20 @@ def _adding(options: dict[str, Any]) -> Callable[[Command], Command]:
         def run(**given: Any) -> None:
             command(**{name: value for name, value in given.items() if name not in options})
 
-        added = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=own) for name, own in options.items()]
-        run.__signature__ = signature(command).replace(parameters=[*signature(command).parameters.values(), *added])  # type: ignore[attr-defined]
+        # Typer reads a command's options from its signature and its annotations.
+        own = signature(command)
+        parameters = list(own.parameters.values())
+        for name, annotation in options.items():
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+        run.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
         run.__annotations__ = command.__annotations__ | options
         return run
 
     return decorate
 
 
-reads_data, tunes_repair = _adding(_LAYOUT), _adding(_REPAIR)
+reads_data = _adding(_LAYOUT)
+tunes_repair = _adding(_REPAIR)
 
 
 def table_from(data: str, given: dict[str, Any], *, labelled: bool = True) -> Any:
@@ -67,32 +77,33 @@ def table_from(data: str, given: dict[str, Any], *, labelled: bool = True) -> An
     return read_table(data, layout_from(given), labelled=labelled)
 
 
-def layout_from(given: dict[str, Any]) -> Any:
-    from unswap.data.layout import Layout
-
+def layout_from(given: dict[str, Any]) -> Layout:
     return Layout(**{name: given.get(name) for name in _LAYOUT})
 
 
-def repair_from(name: str | None, given: dict[str, Any], **more: Any) -> Any:
-    """The repair that the command's options describe, or None."""
-    settings = present(threshold=given["threshold"], every=given["every"], alpha=given["alpha"], n=given["max_edits"])
-    settings |= present(**more)
-    if not name:
-        if settings:
-            raise InputError(f"{next(iter(settings))!r} is a setting of a repair. Add --repair.")
-        return None
-    from unswap.repairs import open_repair
+def repair_from(name: str | None, given: dict[str, Any], lexicon: Path | None = None) -> Any:
+    """The repair that the command's options describe, or None. `lexicon` is for a command without --repair-lexicon."""
+    from unswap.defending import RepairOptions
 
-    return open_repair(
-        name, given["masked_lm"], **settings, **present(**{k: given.get(k) for k in ("precision", "device")})
+    options = RepairOptions(**{field.name: given.get(field.name) for field in fields(RepairOptions)})
+    if lexicon:
+        options = replace(options, repair_lexicon=lexicon)
+    return options.applied_to(
+        name, masked_lm=given["masked_lm"], precision=given.get("precision"), device=given["device"]
     )
 
 
 def label_pairs(entries: list[str] | None) -> dict[str, str]:
-    pairs = [pair for entry in entries or [] for pair in (entry.split(",") if entry.count("=") > 1 else [entry])]
-    if bad := [pair for pair in pairs if "=" not in pair]:
-        raise InputError(f"--label-map needs pairs like 'ham=0,spam=1', not {bad[0]!r}.")
-    return {old.strip(): new.strip() for old, _, new in (pair.rpartition("=") for pair in pairs)}
+    label_map = {}
+    for entry in entries or []:
+        # In a lone pair, a comma belongs to the label.
+        pairs = entry.split(",") if entry.count("=") > 1 else [entry]
+        for pair in pairs:
+            if "=" not in pair:
+                raise InputError(f"--label-map needs pairs like 'ham=0,spam=1', not {pair!r}.")
+            in_file, _, in_model = pair.rpartition("=")
+            label_map[in_file.strip()] = in_model.strip()
+    return label_map
 
 
 def names(joined: str | None) -> list[str] | None:

@@ -132,7 +132,7 @@ def read_examples(
     2
     """
     if n is not None and n < 1:
-        raise InputError(f"The sample size must be at least 1, not {n}.")
+        raise InputError(f"-n, the size of the sample, must be at least 1, not {n}.")
     examples = Examples(source if isinstance(source, Table) else read_table(source, layout), label_map or {})
     drawn: Iterable[Example] = examples._scan(seed)
     if n is not None and per_label:

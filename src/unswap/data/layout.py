@@ -5,21 +5,32 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """Anything left as None is worked out from the file.
+    """How to read a table. Anything left as None is worked out from it. Each field is a keyword of `unswap.audit` too.
 
     A column is a name in any letter case, a number from 1, or a path into nested fields.
 
-    >>> layout = Layout(text_column="data.body", label_column=2, split="test")
+    Args:
+        text_column: The column with the text.
+        pair_column: The second sentence of a pair, which is the one that gets edited.
+        label_column: The column with the labels. "none" ignores them.
+        split: Of a data set, JSON file or folder; or a sheet; or a value in a column named split.
+        header: Whether the first row names the columns.
+        separator: What stands between cells, or "tab" or "space".
+        encoding: Such as "cp1250", if the one detected is wrong.
+
+    Example:
+        layout = unswap.Layout(text_column="data.body", label_column=2, split="test")
+        unswap.train("model/", "messages.json", "hardened", layout=layout)
     """
 
     text_column: str | int | None = None
-    pair_column: str | int | None = None  # the second sentence, which is the one that gets edited
-    label_column: str | int | None = None  # "none" ignores the file's labels
-    split: str | None = None  # of a data set, JSON file or folder; or a sheet; or a value in a column named split
+    pair_column: str | int | None = None
+    label_column: str | int | None = None
+    split: str | None = None
     header: bool | None = None
     separator: str | None = None
     encoding: str | None = None
 
     @property
     def ignores_labels(self) -> bool:
-        return str(self.label_column).lower() == "none" and self.label_column is not None
+        return isinstance(self.label_column, str) and self.label_column.lower() == "none"

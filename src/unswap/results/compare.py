@@ -9,7 +9,7 @@ from unswap.results.figures import worst_cases
 from unswap.results.result import Audit
 from unswap.results.settings import RunSettings
 
-LEVEL = 0.05
+LEVEL = 0.05  # a p-value under this is significant
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,10 @@ class Change:
     @property
     def is_worse(self) -> bool:
         return self.p_worse < LEVEL
+
+    def reversed(self) -> "Change":
+        """As seen from the new run to the old."""
+        return Change(worse=self.better, better=self.worse)
 
 
 @dataclass(frozen=True)
@@ -61,17 +65,29 @@ def compare(old: Audit, new: Audit) -> Comparison:
         old: The baseline.
         new: A run on the same examples, with the same threat, attacks and seed.
 
+    Returns:
+        A `Comparison`. `lost` and `gained` hold the texts' old and new outcomes, and `is_worse` tells whether the new
+        model is significantly less robust.
+
     Example:
         change = unswap.compare(unswap.Audit.load("runs/released"), unswap.Audit.load("runs/candidate"))
         change.is_worse, len(change.lost)
     """
     check_comparable(old.settings, new.settings)
     before = {outcome.row: outcome for outcome in worst_cases(old.outcomes)}
-    pairs = [(before[outcome.row], outcome) for outcome in worst_cases(new.outcomes) if outcome.row in before]
-    known = [(a, b) for a, b in pairs if "untested" not in (a.outcome, b.outcome)]
+    lost = []
+    gained = []
+    for now in worst_cases(new.outcomes):
+        was = before.get(now.row)
+        if was is None or "untested" in (was.outcome, now.outcome):
+            continue
+        if was.outcome == "survived" and now.outcome != "survived":
+            lost.append((was, now))
+        elif was.outcome != "survived" and now.outcome == "survived":
+            gained.append((was, now))
     return Comparison(
-        lost=[(a, b) for a, b in known if a.outcome == "survived" and b.outcome != "survived"],
-        gained=[(a, b) for a, b in known if a.outcome != "survived" and b.outcome == "survived"],
+        lost=lost,
+        gained=gained,
         clean=_change(_rows(old, "wrong"), _rows(new, "wrong")),
         other_classes=_change(_wrong_among_others(old), _wrong_among_others(new)),
         tested=_change(_rows(old, "untested"), _rows(new, "untested")),
@@ -80,12 +96,13 @@ def compare(old: Audit, new: Audit) -> Comparison:
 
 def check_comparable(old: RunSettings, new: RunSettings) -> None:
     # In format 1, `natural` left every word alone that looked like a name.
-    if new.conditions.threat.natural and (old.format == 1) != (new.format == 1):
-        older = min(old, new, key=lambda settings: settings.format)
+    older, newer = sorted([old, new], key=lambda settings: settings.format)
+    if new.conditions.threat.natural and older.format == 1 and newer.format > 1:
         raise InputError(
             f"One run was made by unswap {older.version}, whose attacks were weaker. Audit that model again."
         )
-    if different := old.other_conditions(new):
+    different = old.other_conditions(new)
+    if different:
         raise InputError(f"The runs cannot be compared, as they differ in: {', '.join(different)}.")
 
 

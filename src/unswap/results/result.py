@@ -14,7 +14,19 @@ from unswap.results.summary import RepairedText, Summary
 
 @dataclass(frozen=True, repr=False)
 class Audit:
-    """For a defended model the figures are those under attack through its repair, and `bare` is the run without it."""
+    """A finished audit, as `unswap.audit` returns it and `Audit.load` reads it back.
+
+    Args:
+        summary: The figures and settings, as in summary.json. A defended model's are those through its defense.
+        outcomes: What each attack did to each text.
+        bare: For a defended model, the audit of the model without its defense.
+        repairs: For a defended model, what its repair made of the clean texts and of the wins against the bare model.
+        folder: Where the run is stored, if it is.
+
+    Example:
+        audit = unswap.Audit.load("runs/released")
+        print(audit.robust_accuracy, audit.wins[0].adversarial_text)
+    """
 
     summary: Summary
     outcomes: list[Outcome]
@@ -25,6 +37,9 @@ class Audit:
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """Read a finished run of this or any earlier release. One that has lost outcomes is refused.
+
+        Args:
+            folder: The `out` of that audit.
 
         Example:
             unswap.Audit.load("runs/released").robust_accuracy
@@ -70,6 +85,10 @@ class Audit:
     def __repr__(self) -> str:
         shares = f"clean_accuracy={self.clean_accuracy:.3f}, robust_accuracy={self.robust_accuracy:.3f}"
         return f"Audit(examples={self.summary['examples']}, {shares})"
+
+
+def as_audit(run: str | Path | Audit) -> Audit:
+    return run if isinstance(run, Audit) else Audit.load(run)
 
 
 def _are_whole(outcomes: list[Outcome], summary: Any) -> bool:

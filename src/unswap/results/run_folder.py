@@ -5,14 +5,13 @@ import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from typing import Any
 
-from unswap import folders
 from unswap.core.outcome import Outcome
 from unswap.errors import InputError
-from unswap.files import replacing, write_json
+from unswap.files import write_json, write_text
+from unswap.folders import claimed
 from unswap.results.settings import FORMAT, RunSettings
 
 SETTINGS = "settings.json"
@@ -28,24 +27,32 @@ def named_after(settings: RunSettings, under: Path) -> Path:
     """A finished run that cannot be reused keeps its folder, and the next gets a number."""
     model = re.sub(r"[^\w.-]", "-", Path(settings.model.model).name)
     name = f"{model}-{settings.digest()[:8]}"
-    candidates = (under / (name if number == 1 else f"{name}-{number}") for number in count(1))
-    return next(folder for folder in candidates if settings.is_provable or not is_finished(folder))
+    folder = under / name
+    number = 1
+    while is_finished(folder) and not settings.is_provable:
+        number += 1
+        folder = under / f"{name}-{number}"
+    return folder
 
 
 @contextmanager
-def claimed(folder: Path, settings: RunSettings) -> Iterator[None]:
+def claimed_for_run(folder: Path, settings: RunSettings) -> Iterator[None]:
     """Hold the folder for one run. It must be new, or have been made with the same settings."""
-    with folders.claimed(folder, SETTINGS, "a run folder"):
+    with claimed(folder, SETTINGS, "a run folder"):
         if (folder / SETTINGS).exists():
-            stored = read_json(folder / SETTINGS)
-            changed = [name for name, value in settings.to_json().items() if stored.get(name) != value]
-            if changed:
-                cause = "by another release of unswap" if "version" in changed else "with other settings"
-                details = "" if "version" in changed else f" ({', '.join(changed)})"
-                raise InputError(f"{folder} was made {cause}{details}. Choose another --out, or delete it.")
+            _refuse_other_settings(folder, settings)
         else:
             write_json(folder / SETTINGS, settings.to_json())
         yield
+
+
+def _refuse_other_settings(folder: Path, settings: RunSettings) -> None:
+    stored = read_json(folder / SETTINGS)
+    changed = [name for name, value in settings.to_json().items() if stored.get(name) != value]
+    if not changed:
+        return
+    cause = "by another release of unswap" if "version" in changed else f"with other settings ({', '.join(changed)})"
+    raise InputError(f"{folder} was made {cause}. Choose another --out, or delete it.")
 
 
 def is_finished(folder: Path) -> bool:
@@ -82,7 +89,7 @@ def read_json(path: Path) -> dict[str, Any]:
         value = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"{path.parent} is not a finished run: cannot read {path.name}.") from error
-    if not isinstance(value, dict) or value.get("format", FORMAT + 1) > FORMAT:
+    if not isinstance(value, dict) or "format" not in value or value["format"] > FORMAT:
         raise InputError(f"{path} was not written by this or an earlier unswap.")
     return value
 
@@ -99,8 +106,7 @@ def read_lines(path: Path) -> list[Any]:
 
 
 def write_lines(path: Path, values: Iterable[Any]) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text("".join(json.dumps(value) + "\n" for value in values), encoding="ascii")
+    write_text(path, "".join(json.dumps(value) + "\n" for value in values))
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from ipaddress import ip_address
 
 from unswap.errors import InputError
 
+KEY_VARIABLE = "UNSWAP_API_KEY"
+
 
 def bound_socket(host: str, port: int, key: str | None) -> socket.socket:
     """It does not listen yet, so a health check is refused and does not hang while the models load."""
@@ -13,7 +15,7 @@ def bound_socket(host: str, port: int, key: str | None) -> socket.socket:
     try:
         family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         if not key and not ip_address(address[0]).is_loopback:
-            raise InputError(f"Other machines can reach {host}, so it needs a key. Set UNSWAP_API_KEY.")
+            raise InputError(f"Other machines can reach {host}, so it needs a key. Set {KEY_VARIABLE}.")
         bound = socket.socket(family, kind, protocol)
         bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         bound.bind(address)

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 
 from unswap.core.classifier import Classifier
 from unswap.core.text import Input
+from unswap.defending import defend
 from unswap.defenses.defended import split_off_repair
 from unswap.errors import InputError
 from unswap.repairs.repair import Repair
@@ -22,13 +23,10 @@ from unswap.serving.schemas import PredictRequest, RepairRequest
 
 
 class Backend:
-    """Either `classifier` or `repair` may be missing. A defended classifier brings its own repair."""
+    """Either `classifier` or `defense` may be missing. `defense` is an open repair, or what `unswap.defend` takes."""
 
-    def __init__(self, classifier: Classifier | None, repair: Repair | None, limits: ServerLimits) -> None:
-        if classifier and classifier.bare is not None and repair:
-            raise InputError("The model has a defense of its own. Leave out --repair, or serve the bare model.")
-        if classifier and not repair:
-            repair, classifier = split_off_repair(classifier)
+    def __init__(self, classifier: Classifier | None, defense: Any, limits: ServerLimits) -> None:
+        repair, classifier = _repair_and_rest(classifier, defense)
         self.limits = limits
         self.metrics = Metrics()
         self.thread = ModelThread(limits.model_timeout)
@@ -72,3 +70,16 @@ class Backend:
             message = f"The model failed on a request, with {failure_name(error)}."
             logging.getLogger("uvicorn.error").error(message)
             raise HTTPException(424, message) from None
+
+
+def _repair_and_rest(classifier: Classifier | None, defense: Any) -> tuple[Repair | None, Classifier | None]:
+    """The repair that a text meets first, which /repair serves, and the classifier behind it."""
+    if classifier is None:
+        if not callable(defense):
+            raise InputError("Only a single repair can be served alone. Name a model too.")
+        return defense, None
+    if not defense:
+        return split_off_repair(classifier)
+    if classifier.bare is not None:
+        raise InputError("The model has a defense of its own. Leave out --repair, or serve the bare model.")
+    return split_off_repair(defend(classifier, defense))

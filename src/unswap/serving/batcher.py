@@ -26,8 +26,8 @@ def count_places(texts: Sequence[Input]) -> int:
 
 
 @dataclass(eq=False)
-class Job:
-    """One request."""
+class QueuedRequest:
+    """A request, from when it is accepted until all its texts have an answer."""
 
     task: Task
     waiting: deque[Input]  # the texts that no batch has taken yet
@@ -38,65 +38,65 @@ class Job:
 
 @dataclass
 class Slice:
-    """The texts of one job that are in one batch."""
+    """The texts of one request that are in one batch."""
 
-    job: Job
+    request: QueuedRequest
     texts: list[Input]
     answers: list[Any] = field(default_factory=list)
     error: Exception | None = None
 
     def search(self) -> Search[None]:
         try:
-            self.answers = yield from self.job.task(self.texts)
+            self.answers = yield from self.request.task(self.texts)
         except Exception as error:
             self.error = error
 
 
 class Queue:
-    """Its jobs take turns, so one that is unfinished after a batch goes to the back."""
+    """Its requests take turns, so one that is unfinished after a batch goes to the back."""
 
     def __init__(self, capacity: int, batch_places: int) -> None:
         self.capacity = capacity
         self.batch_places = batch_places
-        self.jobs: deque[Job] = deque()
+        self.requests: deque[QueuedRequest] = deque()
 
     @property
     def is_full(self) -> bool:
-        """No job counts for more than half of the queue, so one request cannot fill it."""
+        """No request counts for more than half of the queue, so one request cannot fill it."""
         most = max(1, self.capacity // 2)
-        return sum(min(job.places, most) for job in self.jobs) >= self.capacity
+        return sum(min(request.places, most) for request in self.requests) >= self.capacity
 
     def next_batch(self) -> list[Slice]:
         """It has at least one text, however long."""
         batch = []
         taken = 0
-        for job in self.jobs:
+        for request in self.requests:
             texts = []
-            while job.waiting:
-                places = count_places([job.waiting[0]])
+            while request.waiting:
+                places = count_places([request.waiting[0]])
                 if taken and taken + places > self.batch_places:
                     break
-                texts.append(job.waiting.popleft())
+                texts.append(request.waiting.popleft())
                 taken += places
             if texts:
-                batch.append(Slice(job, texts))
-            if job.waiting:
+                batch.append(Slice(request, texts))
+            if request.waiting:
                 break
         return batch
 
     def record(self, part: Slice) -> None:
-        job = part.job
-        if job.done.done():  # its client has gone
+        request = part.request
+        if request.done.done():  # its client has gone
             return
-        self.jobs.remove(job)
-        job.answers += part.answers
-        job.places -= count_places(part.texts)
+        self.requests.remove(request)
+        request.answers += part.answers
+        request.places -= count_places(part.texts)
         if part.error:
-            job.done.set_exception(part.error)
-        elif job.waiting:
-            self.jobs.append(job)
+            request.done.set_exception(part.error)
+        elif request.waiting:
+            self.requests.append(request)
         else:
-            job.done.set_result(job.answers)
+            request.done.set_result(request.answers)
 
 
 class Batcher:
@@ -110,29 +110,29 @@ class Batcher:
         self._draining: asyncio.Task[None] | None = None
 
     def places_taken(self) -> int:
-        return sum(job.places for job in self.short.jobs + self.large.jobs)
+        return sum(request.places for request in self.short.requests + self.large.requests)
 
     def queue_for(self, texts: Sequence[Input]) -> Queue:
         return self.short if count_places(texts) <= SHORT else self.large
 
     async def submit(self, task: Task, texts: Sequence[Input]) -> list[Any]:
         """Each text's answer, or the error that this request alone raised. Cancel it to drop the work that is left."""
-        job = Job(task, deque(texts), count_places(texts), asyncio.get_running_loop().create_future())
+        request = QueuedRequest(task, deque(texts), count_places(texts), asyncio.get_running_loop().create_future())
         queue = self.queue_for(texts)
-        queue.jobs.append(job)
+        queue.requests.append(request)
         if not self._draining or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
         try:
-            return await job.done
+            return await request.done
         finally:
-            with suppress(ValueError):  # only a cancelled job is still there
-                queue.jobs.remove(job)
+            with suppress(ValueError):  # only a cancelled request is still there
+                queue.requests.remove(request)
 
     async def _drain(self) -> None:
-        while self.short.jobs or self.large.jobs:
+        while self.short.requests or self.large.requests:
             for queue in (self.short, self.large):
                 await self._run_batch(queue)
-                await asyncio.sleep(0)  # cancelled jobs leave, even if there was nothing to run
+                await asyncio.sleep(0)  # cancelled requests leave, even if there was nothing to run
 
     async def _run_batch(self, queue: Queue) -> None:
         batch = queue.next_batch()

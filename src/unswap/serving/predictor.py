@@ -83,7 +83,10 @@ class Predictor:
         if not np.isfinite(logits).all():
             raise ServiceError("non-finite-scores")
         scores = logits if raw_scores else probabilities(logits)
-        return [ranked(self.classifier.labels, self.classifier.decision, *row) for row in zip(logits, scores)]
+        return [
+            ranked(self.classifier.labels, self.classifier.decision, own_logits, own_scores)
+            for own_logits, own_scores in zip(logits, scores)
+        ]
 
     def _repaired(self, texts: Sequence[Input], is_counted: bool) -> Search[Sequence[Repaired]]:
         results = yield Request(self._repair, [last_field(text) for text in texts])

@@ -52,7 +52,7 @@ class RepairRequest(BaseModel):
         return [_as_input(item) for item in items]
 
 
-class Change(BaseModel):
+class RepairEdit(BaseModel):
     start: int = Field(description="In code points of the text that was sent.")
     old: str
     new: str
@@ -61,7 +61,7 @@ class Change(BaseModel):
 
 class RepairAnswer(BaseModel):
     repaired_text: str
-    edits: list[Change]
+    edits: list[RepairEdit]
     suspicion: float | None
 
 

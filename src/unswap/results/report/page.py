@@ -1,16 +1,19 @@
 """Runs as one self-contained HTML page."""
 
 from collections.abc import Sequence
-from math import log10
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from unswap.files import replacing
+from unswap.core.outcome import Outcome
+from unswap.files import write_text
 from unswap.results.compare import compare
 from unswap.results.figures import worst_cases
-from unswap.results.report.tables import caveats, comparison, gate_verdict, segments, share, tables, tested, weak_words
+from unswap.results.report.charts import Chart, step_chart
+from unswap.results.report.pieces import pieces
+from unswap.results.report.tables import comparison_table, tables, weak_words
+from unswap.results.report.wording import caveats, gate_verdict, percent, what_was_tested
 from unswap.results.result import Audit
 
 
@@ -19,80 +22,76 @@ def write_page(audits: Sequence[Audit], path: Path) -> None:
     audit = audits[-1]
     environment = Environment(loader=PackageLoader("unswap.results.report"), autoescape=True, undefined=StrictUndefined)
     page = environment.get_template("report.html").render(
-        s=audit.summary,
-        share=share,
+        summary=audit.summary,
+        percent=percent,
         caveats=caveats(audit),
         gate=gate_verdict(audit),
-        comparison=comparison(audits) if len(audits) > 1 else None,
+        comparison=comparison_table(audits) if len(audits) > 1 else None,
+        charts=_charts(audits),
         tables=tables(audit),
-        weak=[table for table in weak_words(audit) if table.rows],
-        tested=tested(audit),
-        charts=[
-            _chart("Accuracy against words changed", "accuracy_by_words_changed", audits, logarithmic=False),
-            _chart("Accuracy against queries", "accuracy_by_queries", audits, logarithmic=True),
-        ],
+        weak_words=weak_words(audit),
+        what_was_tested=what_was_tested(audit),
         examples=_examples(audits),
     )
-    with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+    write_text(path, page)
 
 
-def _chart(
-    title: str,
-    key: Literal["accuracy_by_words_changed", "accuracy_by_queries"],
-    audits: Sequence[Audit],
-    *,
-    logarithmic: bool,
-) -> dict[str, Any]:
-    """Step curves in a box of 100 by 100."""
-    curves = {f"{index + 1}. {audit.name}": audit.summary[key] for index, audit in enumerate(audits)}
-    if len(audits) == 1:
-        bare = audits[0].bare
-        curves = (
-            {"with the repair": audits[0].summary[key], "bare": bare.summary[key]}
-            if bare
-            else {"": audits[0].summary[key]}
-        )
-    most = max(int(budget) for curve in curves.values() for budget, _ in curve)
-    if logarithmic:
-        ticks = [10**power for power in range(len(str(most)) + 1)]
+def _charts(audits: Sequence[Audit]) -> list[Chart]:
+    first = audits[0]
+    if len(audits) > 1:
+        runs = {f"{number}. {audit.name}": audit for number, audit in enumerate(audits, 1)}
+    elif first.bare:
+        runs = {"with the repair": first, "bare": first.bare}
     else:
-        step = most // 8 + 1
-        ticks = list(range(0, most + step + 1, step))
-
-    def x(budget: float) -> float:
-        return round(100 * (log10(max(budget, 1)) / log10(ticks[-1]) if logarithmic else budget / ticks[-1]), 2)
-
-    paths = {
-        name: f"M0,{100 - 100 * curve[0][1]:.2f}" + "".join(f"H{x(b)}V{100 - 100 * a:.2f}" for b, a in curve) + "H100"
-        for name, curve in curves.items()
-    }
-    return {"title": title, "paths": paths, "ticks": [(x(tick), f"{tick:,}") for tick in ticks]}
+        runs = {"": first}  # a lone curve needs no legend
+    by_words = {name: run.summary["accuracy_by_words_changed"] for name, run in runs.items()}
+    by_queries = {name: run.summary["accuracy_by_queries"] for name, run in runs.items()}
+    return [
+        step_chart("Accuracy against words changed", "the most words changed in a text", by_words, logarithmic=False),
+        step_chart("Accuracy against queries", "the most queries spent on a text", by_queries, logarithmic=True),
+    ]
 
 
 def _examples(audits: Sequence[Audit]) -> list[dict[str, Any]]:
-    audit, changes = audits[-1], {}
-    if len(audits) > 1:
-        change = compare(audits[0], audit)
-        changes = {new.row: "no longer robust" for _, new in change.lost} | {
-            n.row: "now robust" for _, n in change.gained
-        }
-    bare = {outcome.row: outcome for outcome in worst_cases(audit.bare.outcomes)} if audit.bare else {}
-    repairs = {(record["row"], record["attack"]): record for record in audit.repairs}
-    examples = []
-    for outcome in worst_cases(audit.outcomes):
-        text = outcome.text if outcome.text_pair is None else outcome.text_pair
-        example = {
-            "row": outcome.row,
-            "tags": list(filter(None, (outcome.outcome, changes.get(outcome.row)))),
-            "note": outcome.reason or (outcome.attack if outcome.edits else ""),
-            "label": outcome.label,
-            "predicted": outcome.adversarial_label or outcome.predicted,
-            "first": None if outcome.text_pair is None else outcome.text,
-            "pieces": segments(text, outcome.edits),
-        }
-        if outcome.row in bare and (record := repairs.get((outcome.row, bare[outcome.row].attack))):
-            pieces = segments(text, bare[outcome.row].edits)
-            example["bare"] = {"pieces": pieces, "repaired": record["repaired_text"], "correct": record["correct"]}
-        examples.append(example)
-    return sorted(examples, key=lambda example: (len(example["tags"]) == 1, example["tags"][0] != "broken"))
+    """What report.js shows of each text. Those that changed since the first run lead, and then the broken ones."""
+    audit = audits[-1]
+    changes = _changes(audits[0], audit) if len(audits) > 1 else {}
+    bare_attacks = _repaired_bare_attacks(audit)
+    outcomes = worst_cases(audit.outcomes)
+    outcomes.sort(key=lambda outcome: (outcome.row not in changes, outcome.outcome != "broken"))
+    return [_example(outcome, changes.get(outcome.row), bare_attacks.get(outcome.row)) for outcome in outcomes]
+
+
+def _example(outcome: Outcome, change: str | None, bare_attack: dict[str, Any] | None) -> dict[str, Any]:
+    winner = outcome.attack if outcome.edits else ""
+    return {
+        "row": outcome.row,
+        "tags": [outcome.outcome, change] if change else [outcome.outcome],
+        "note": outcome.reason or winner,
+        "label": outcome.label,
+        "predicted": outcome.adversarial_label or outcome.predicted,
+        "first": None if outcome.text_pair is None else outcome.text,
+        "pieces": pieces(outcome),
+        "bare": bare_attack,
+    }
+
+
+def _changes(baseline: Audit, audit: Audit) -> dict[int, str]:
+    comparison = compare(baseline, audit)
+    lost = {now.row: "no longer robust" for _, now in comparison.lost}
+    gained = {now.row: "now robust" for _, now in comparison.gained}
+    return lost | gained
+
+
+def _repaired_bare_attacks(audit: Audit) -> dict[int, dict[str, Any]]:
+    """By row, the win against the bare model and what the repair made of it."""
+    if not audit.bare:
+        return {}
+    records = {(record["row"], record["attack"]): record for record in audit.repairs}
+    found = {}
+    for outcome in worst_cases(audit.bare.outcomes):
+        record = records.get((outcome.row, outcome.attack))
+        if record:
+            repaired = record["repaired_text"]
+            found[outcome.row] = {"pieces": pieces(outcome), "repaired": repaired, "correct": record["correct"]}
+    return found

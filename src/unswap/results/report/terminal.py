@@ -5,73 +5,90 @@ from collections.abc import Sequence
 import regex
 from rich import box
 from rich.console import Console
-from rich.table import Table as Grid
+from rich.table import Table
 from rich.text import Text
 
 from unswap.core.outcome import Outcome
 from unswap.results.figures import worst_cases
-from unswap.results.report.tables import Table, comparison, gate_verdict, segments, tables, tested, verdict
+from unswap.results.report.pieces import pieces
+from unswap.results.report.tables import ReportTable, comparison_table, tables
+from unswap.results.report.wording import gate_verdict, headline, what_was_tested
 from unswap.results.result import Audit
 
-EXAMPLES, CONTEXT = 4, 60
+EXAMPLES = 4
+CONTEXT = 60  # characters shown on each side of an edit
 
 
 def visible(text: str) -> str:
     """Spell out control and invisible characters."""
-    return regex.sub(r"[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]", lambda found: ascii(found[0])[1:-1], text)
+    return regex.sub(r"[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]", lambda found: ascii(found[0]).strip("'"), text)
 
 
 def show(audits: Sequence[Audit], console: Console) -> None:
     """One run, or the comparison of several."""
     if len(audits) > 1:
-        show_table(comparison(audits), console)
+        show_table(comparison_table(audits), console)
     else:
         show_run(audits[0], console)
 
 
 def show_run(audit: Audit, console: Console, baseline: Audit | None = None) -> None:
     """The gate's verdict comes last, where a build's log ends."""
-    _show_figures(audit, console)
-    if baseline:
-        show_table(comparison([baseline, audit]), console)
-    if line := gate_verdict(audit):
-        console.print(Text("\n" + visible(line), "bold green" if audit.passed else "bold red"), soft_wrap=True)
-
-
-def _show_figures(audit: Audit, console: Console) -> None:
-    console.print(Text(visible(verdict(audit)), "bold"))
+    console.print(Text(visible(headline(audit)), "bold"))
     for table in tables(audit):
         show_table(table, console)
+    _show_examples(audit, console)
+    _show_checks(audit, console)
+    console.print()
+    for title, line in what_was_tested(audit).items():
+        console.print(Text(visible(f"{title}: {line}"), "dim"), soft_wrap=True)
+    if baseline:
+        show_table(comparison_table([baseline, audit]), console)
+    verdict = gate_verdict(audit)
+    if verdict:
+        style = "bold green" if audit.passed else "bold red"
+        console.print(Text("\n" + visible(verdict), style), soft_wrap=True)
+
+
+def show_table(table: ReportTable, console: Console) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, name in enumerate(table.header):
+        grid.add_column(Text(visible(name)), justify="left" if index == 0 else "right", overflow="fold")
+    for row in table.rows:
+        grid.add_row(*(Text(visible(cell)) for cell in row))
+    console.print(Text(f"\n{table.title}", "bold"))
+    console.print(grid)
+    if table.note:
+        console.print(Text(visible(table.note), "dim"))
+
+
+def _show_examples(audit: Audit, console: Console) -> None:
     wins = [outcome for outcome in worst_cases(audit.outcomes) if outcome.outcome == "broken"]
+    wins.sort(key=lambda win: (len(win.edits), win.row))
     if wins:
         console.print(Text("\nExamples", "bold"))
-    for win in sorted(wins, key=lambda outcome: (len(outcome.edits), outcome.row))[:EXAMPLES]:
+    for win in wins[:EXAMPLES]:
         console.print(_example(win))
+
+
+def _show_checks(audit: Audit, console: Console) -> None:
     fired = [check for check in audit.summary["checks"] if check["fired"]]
     console.print(Text(f"\nChecks for false robustness: {len(fired) or 'none'} fired", "bold"))
     for check in fired:
         console.print(Text(f"  {check['name']}: {check['detail']}", "yellow"))
-    for reason, count in list(audit.summary["untested_reasons"].items())[:5]:
-        console.print(Text(visible(f"  {count} untested: {reason}")[:200]))
-    console.print()
-    for name, value in tested(audit).items():
-        console.print(Text(visible(f"{name}: {value}"), "dim"), soft_wrap=True)
-
-
-def show_table(table: Table, console: Console) -> None:
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, name in enumerate(table.header):
-        grid.add_column(Text(visible(name)), justify="right" if index else "left", overflow="fold")
-    for row in table.rows:
-        grid.add_row(*(Text(visible(cell)) for cell in row))
-    console.print(Text(f"\n{table.title}", "bold"), grid, *([Text(table.note, "dim")] if table.note else []), sep="\n")
 
 
 def _example(win: Outcome) -> Text:
     line = Text(visible(f"  {win.label} -> {win.adversarial_label}: "))
-    for old, new in segments(win.text_pair or win.text, win.edits):
-        if new is None:
-            line.append(visible(old if len(old) <= 2 * CONTEXT else f"{old[:CONTEXT]} ... {old[-CONTEXT:]}"))
+    for piece in pieces(win):
+        if piece.new is None:
+            line.append(visible(_shortened(piece.old)))
         else:
-            line.append(Text.assemble("[", (visible(old), "red"), " -> ", (visible(new), "bold green"), "]"))
+            old = Text(visible(piece.old), "red")
+            new = Text(visible(piece.new), "bold green")
+            line.append(Text.assemble("[", old, " -> ", new, "]"))
     return line
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 2 * CONTEXT else f"{text[:CONTEXT]} ... {text[-CONTEXT:]}"

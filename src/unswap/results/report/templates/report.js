@@ -1,8 +1,9 @@
 // Users' text only ever enters the page as text nodes.
 const byId = (id) => document.getElementById(id);
 const examples = JSON.parse(byId("data").textContent);
-const PAGE = 25;
-let shown = PAGE;
+const FIRST_SHOWN = 25;
+const MORE_SHOWN = 100;
+let shown = FIRST_SHOWN;
 
 function element(tag, ...children) {
   const node = document.createElement(tag);
@@ -10,39 +11,71 @@ function element(tag, ...children) {
   return node;
 }
 
-const spelledOut = (word) => word.replace(/\p{Cf}/gu, (c) => `<U+${c.codePointAt(0).toString(16).toUpperCase()}>`);
-const original = (pieces) => pieces.map(([old, made]) => (made === null ? old : element("del", old)));
-const attacked = (pieces) => pieces.map(([old, made]) => (made === null ? old : element("ins", spelledOut(made))));
-
-function card(example) {
-  const lines = example.first === null ? [] : [["First sentence", example.first]];
-  lines.push(["Original", ...original(example.pieces)]);
-  if (example.pieces.length > 1) lines.push(["Attacked", ...attacked(example.pieces)]);
-  if (example.bare) {
-    lines.push(["Bare attack", ...attacked(example.bare.pieces)]);
-    lines.push(["Repaired", example.bare.repaired, element("b", example.bare.correct ? "  (right again)" : "  (still wrong)")]);
-  }
-  const moved = example.predicted && example.predicted !== example.label ? ` \u2192 ${example.predicted}` : "";
-  const facts = [`row ${example.row}`, example.label + moved, example.note].filter(Boolean).join(" \u00b7 ");
-  const list = element("dl", ...lines.flatMap(([name, ...content]) => [element("dt", name), element("dd", ...content)]));
-  return element("article", element("p", element("b", example.tags.join(", ")), ` \u00b7 ${facts}`), list);
+function spelledOut(word) {
+  return word.replace(/\p{Cf}/gu, (invisible) => `<U+${invisible.codePointAt(0).toString(16).toUpperCase()}>`);
 }
 
-function haystack(example) {
-  const sides = [0, 1].map((side) => example.pieces.map((piece) => piece[side] ?? piece[0]).join(""));
-  return (example.haystack ??= [...sides, example.first, example.label, example.note, example.bare?.repaired].join("\n").toLowerCase());
+// A piece is [old, edited], with null for a piece that stayed.
+const original = (pieces) => pieces.map(([old, edited]) => (edited === null ? old : element("del", old)));
+const attacked = (pieces) => pieces.map(([old, edited]) => (edited === null ? old : element("ins", spelledOut(edited))));
+
+function heading(example) {
+  const isMisread = example.predicted && example.predicted !== example.label;
+  const labels = isMisread ? `${example.label} \u2192 ${example.predicted}` : example.label;
+  const facts = [`row ${example.row}`, labels, example.note].filter(Boolean).join(" \u00b7 ");
+  return element("p", element("b", example.tags.join(", ")), ` \u00b7 ${facts}`);
+}
+
+function card(example) {
+  const list = element("dl");
+  const add = (title, ...content) => list.append(element("dt", title), element("dd", ...content));
+  if (example.first !== null) add("First sentence", example.first);
+  add("Original", ...original(example.pieces));
+  if (example.pieces.length > 1) add("Attacked", ...attacked(example.pieces));
+  if (example.bare) {
+    const verdict = example.bare.correct ? "  (right again)" : "  (still wrong)";
+    add("Bare attack", ...attacked(example.bare.pieces));
+    add("Repaired", example.bare.repaired, element("b", verdict));
+  }
+  return element("article", heading(example), list);
+}
+
+function searchableText(example) {
+  const before = example.pieces.map(([old]) => old).join("");
+  const after = example.pieces.map(([old, edited]) => edited ?? old).join("");
+  return [before, after, example.first, example.label, example.note, example.bare?.repaired].join("\n").toLowerCase();
+}
+
+function matches(example, tag, words) {
+  if (tag && !example.tags.includes(tag)) return false;
+  if (!words) return true;
+  example.searchable ??= searchableText(example);
+  return example.searchable.includes(words);
 }
 
 function draw() {
-  const wanted = byId("search").value.toLowerCase();
-  const kind = byId("kind").value;
-  const found = examples.filter((e) => (!kind || e.tags.includes(kind)) && (!wanted || haystack(e).includes(wanted)));
+  const tag = byId("kind").value;
+  const words = byId("search").value.toLowerCase();
+  const found = examples.filter((example) => matches(example, tag, words));
   byId("examples").replaceChildren(...found.slice(0, shown).map(card));
   byId("count").textContent = `${found.length} of ${examples.length}`;
   byId("more").hidden = found.length <= shown;
 }
 
-byId("kind").append(...[...new Set(examples.flatMap((e) => e.tags))].map((tag) => element("option", tag)));
-byId("search").oninput = byId("kind").onchange = () => { shown = PAGE; draw(); };
-byId("more").onclick = () => { shown += 4 * PAGE; draw(); };
+function filter() {
+  shown = FIRST_SHOWN;
+  draw();
+}
+
+function showMore() {
+  shown += MORE_SHOWN;
+  draw();
+}
+
+for (const tag of new Set(examples.flatMap((example) => example.tags))) {
+  byId("kind").append(element("option", tag));
+}
+byId("search").oninput = filter;
+byId("kind").onchange = filter;
+byId("more").onclick = showMore;
 draw();

@@ -1,0 +1,6 @@
+"""Defaults that the command's help shows. They are kept apart from their settings, whose modules load torch."""
+
+AUDIT_SAMPLE = 200  # texts
+THREAT = "natural"
+HOST = "127.0.0.1"
+PORT = 8080

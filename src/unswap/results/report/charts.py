@@ -1,0 +1,45 @@
+"""Step curves of accuracy against an attacker's budget, as SVG paths."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import log10
+
+Curve = list[list[float]]  # [budget, accuracy], by rising budget
+
+BOX = 100  # the width and height that the paths fill; y runs downward
+MOST_STEPS = 8  # between the ticks of a linear axis
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    axis: str
+    paths: dict[str, str]  # by the name in the legend
+    ticks: dict[str, float]  # each label's x
+
+
+def step_chart(title: str, axis: str, curves: dict[str, Curve], *, logarithmic: bool) -> Chart:
+    highest = max(int(budget) for curve in curves.values() for budget, _ in curve)
+    if logarithmic:
+        digits = len(str(highest))
+        ticks = [10**power for power in range(digits + 1)]
+    else:
+        step = highest // MOST_STEPS + 1
+        ticks = list(range(0, highest + step + 1, step))
+
+    def x_of(budget: float) -> float:
+        share = log10(max(budget, 1)) / log10(ticks[-1]) if logarithmic else budget / ticks[-1]
+        return round(BOX * share, 2)
+
+    paths = {name: _path(curve, x_of) for name, curve in curves.items()}
+    return Chart(title, axis, paths, {f"{tick:,}": x_of(tick) for tick in ticks})
+
+
+def _path(curve: Curve, x_of: Callable[[float], float]) -> str:
+    _, first_accuracy = curve[0]
+    steps = [f"H{x_of(budget)}V{_y_of(accuracy)}" for budget, accuracy in curve]
+    return f"M0,{_y_of(first_accuracy)}{''.join(steps)}H{BOX}"
+
+
+def _y_of(accuracy: float) -> float:
+    return round(BOX * (1 - accuracy), 2)

@@ -1,0 +1,24 @@
+"""Cut an attacked text at its edits, so that they can be marked."""
+
+from typing import NamedTuple
+
+from unswap.core.outcome import Outcome
+from unswap.core.text import last_field
+
+
+class Piece(NamedTuple):
+    old: str
+    new: str | None  # None if it stayed
+
+
+def pieces(outcome: Outcome) -> list[Piece]:
+    """Of a pair, this is the second text, which is the one that is edited."""
+    text = last_field(outcome.input)
+    found = []
+    end = 0
+    for edit in sorted(outcome.edits, key=lambda edit: edit.start):
+        found.append(Piece(text[end : edit.start], None))
+        found.append(Piece(edit.old, edit.new))
+        end = edit.start + len(edit.old)
+    found.append(Piece(text[end:], None))
+    return found
