@@ -10,9 +10,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from unswap.data.examples import read_examples
 from unswap.repairs.auto import AutoRepair
-from unswap.repairs.fit.tamper import Tamperer, loss
-from unswap.repairs.noisy_channel.channel import KINDS, WEIGHTS, Channel, fitted_channel
-from unswap.repairs.noisy_channel.origins import Sources
+from unswap.repairs.fit.corrupt import Tamperer, loss
+from unswap.repairs.noisy_channel.candidate_index import Sources
+from unswap.repairs.noisy_channel.weights import KINDS, WEIGHTS, Channel, fitted_channel
 
 WORDS = 60  # of each text, so that long ones do not outweigh the rest
 

@@ -13,10 +13,10 @@ from unswap.language.lexicon import WordVectors
 from unswap.language.load import load_vectors
 from unswap.language.usage import Usage
 from unswap.models.masked_lm import DEFAULT_MASKED_LM, Guess, MaskedLM, Question, masked_lm
-from unswap.repairs.noisy_channel.channel import fitted_channel
-from unswap.repairs.noisy_channel.origins import Origins, Sources
-from unswap.repairs.noisy_channel.reading import Reading, read
-from unswap.repairs.noisy_channel.verdict import check_threshold, repaired
+from unswap.repairs.noisy_channel.candidate_index import Origins, Sources
+from unswap.repairs.noisy_channel.decide import check_threshold, repaired
+from unswap.repairs.noisy_channel.parse import Reading, read
+from unswap.repairs.noisy_channel.weights import fitted_channel
 from unswap.repairs.repair import Portable, Repaired
 from unswap.repairs.revision import revision
 

@@ -16,11 +16,11 @@ from unswap.files import write_json
 from unswap.language.load import load_vectors
 from unswap.language.usage import Usage
 from unswap.models.hub import load_model, load_tokenizer
-from unswap.repairs.judge import Judge
-from unswap.repairs.noisy_channel.channel import Channel
-from unswap.repairs.noisy_channel.origins import Sources
-from unswap.repairs.noisy_channel.reading import read
-from unswap.repairs.noisy_channel.verdict import check_threshold, repaired
+from unswap.repairs.denoiser_network import Judge
+from unswap.repairs.noisy_channel.candidate_index import Sources
+from unswap.repairs.noisy_channel.decide import check_threshold, repaired
+from unswap.repairs.noisy_channel.parse import read
+from unswap.repairs.noisy_channel.weights import Channel
 from unswap.repairs.repair import Portable, Repaired
 from unswap.repairs.revision import folder_digest, revision
 from unswap.runtime.hardware import pick_device

@@ -23,13 +23,13 @@ from unswap.language.usage import Usage
 from unswap.models.hub import quietly
 from unswap.models.similarity import DEFAULT_ENCODER
 from unswap.repairs.denoiser import RECORD, Denoiser, open_judge, save
-from unswap.repairs.fit.steps import train_judge
-from unswap.repairs.fit.tamper import Tamperer
-from unswap.repairs.judge import Judge
-from unswap.repairs.noisy_channel.channel import fitted_channel
-from unswap.repairs.noisy_channel.origins import Sources
-from unswap.repairs.noisy_channel.reading import read
-from unswap.repairs.noisy_channel.verdict import weigh
+from unswap.repairs.denoiser_network import Judge
+from unswap.repairs.fit.corrupt import Tamperer
+from unswap.repairs.fit.training import train_judge
+from unswap.repairs.noisy_channel.candidate_index import Sources
+from unswap.repairs.noisy_channel.decide import weigh
+from unswap.repairs.noisy_channel.parse import read
+from unswap.repairs.noisy_channel.weights import fitted_channel
 
 FEWEST, SAMPLE, HELD_OUT = 100, 50_000, 500  # texts
 WORDS = 100  # in one training example

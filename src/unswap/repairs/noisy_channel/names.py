@@ -9,8 +9,8 @@ from unswap.core.text import Text
 from unswap.language.english.wordnet import wordnet
 from unswap.language.english.words import STOP_WORDS, plain
 from unswap.language.usage import Usage
-from unswap.repairs.noisy_channel.channel import SYNONYM
 from unswap.repairs.noisy_channel.meaning import NOUN, may_be_name
+from unswap.repairs.noisy_channel.weights import SYNONYM
 
 DOUBT = 2.5  # the log-odds taken from an edit of a word that may be a name
 IN_USE = -16.5  # the log-share above which a short capitalised string is a name rather than a typo

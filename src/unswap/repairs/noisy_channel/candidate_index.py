@@ -13,8 +13,8 @@ from unswap.language.english.wordnet import wordnet
 from unswap.language.english.words import STOP_WORDS, is_negation, is_number
 from unswap.language.lexicon import WordVectors
 from unswap.language.usage import Usage
-from unswap.repairs.noisy_channel.channel import SPELLING, SPLIT, SYNONYM, Channel
 from unswap.repairs.noisy_channel.meaning import is_misspelling, is_split, is_synonym
+from unswap.repairs.noisy_channel.weights import SPELLING, SPLIT, SYNONYM, Channel
 
 KEPT = 16  # origins for a word
 SYNONYM_ORIGINS = 25_000  # the commonest words; a rarer one is seldom what the writer wrote

@@ -13,8 +13,8 @@ from unswap.language.english.wordnet import wordnet
 from unswap.language.english.words import STOP_WORDS, is_number, plain
 from unswap.language.lexicon import Lexicon
 from unswap.language.typos import bugs, slips
-from unswap.repairs.noisy_channel.origins import Sources
-from unswap.repairs.noisy_channel.reading import Reading, read
+from unswap.repairs.noisy_channel.candidate_index import Sources
+from unswap.repairs.noisy_channel.parse import Reading, read
 
 RATES = (0, 0.08, 0.15, 0.25, 0.35)  # of a text's content words
 KINDS = ("near", "near", "near", "far", "far", "wordnet", "wordnet", "wordnet", "typo", "typo")

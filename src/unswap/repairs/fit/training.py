@@ -11,8 +11,8 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from unswap.errors import RunError
-from unswap.repairs.fit.tamper import Tamperer, loss
-from unswap.repairs.judge import Judge
+from unswap.repairs.denoiser_network import Judge
+from unswap.repairs.fit.corrupt import Tamperer, loss
 
 HEAD_RATE_FACTOR = 20
 

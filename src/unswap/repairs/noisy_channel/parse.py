@@ -12,9 +12,9 @@ from unswap.language.disguises import TOKEN, only_hides
 from unswap.language.english.negating import in_broken_contractions, negates
 from unswap.language.english.words import ADDRESS, in_addresses, is_number, plain
 from unswap.language.usage import Usage, foreign, is_foreign
-from unswap.repairs.noisy_channel.lifting import lifted
+from unswap.repairs.noisy_channel.candidate_index import Origins, Sources
 from unswap.repairs.noisy_channel.names import name_penalties
-from unswap.repairs.noisy_channel.origins import Origins, Sources
+from unswap.repairs.noisy_channel.undisguise import lifted
 
 # Wider than the attacks' rule, since here it is the miss that harms: any country's domain, and any with a path.
 _ADDRESS = regex.compile(rf"{ADDRESS.pattern}|\w\.[a-z][a-z]\b|\w\.[a-z]{{2,20}}/", regex.IGNORECASE)

@@ -11,7 +11,7 @@ from torch.nn.functional import embedding_bag
 from torch.nn.utils.rnn import pad_sequence
 
 from unswap.models.passages import Reader
-from unswap.repairs.noisy_channel.reading import Reading
+from unswap.repairs.noisy_channel.parse import Reading
 from unswap.runtime.heads import TokenStates
 from unswap.runtime.packing import Tokens
 from unswap.runtime.runner import Runner

@@ -11,7 +11,7 @@ from scipy.special import expit, logit, logsumexp
 
 from unswap.core.text import match_case
 from unswap.errors import InputError
-from unswap.repairs.noisy_channel.reading import Reading
+from unswap.repairs.noisy_channel.parse import Reading
 from unswap.repairs.repair import Fix, Repaired
 
 RATES = np.array([0.004, 0.03, 0.08, 0.2])  # the first is clean text's: people make slips too
