@@ -8,7 +8,7 @@ from common import arguments
 from scipy.stats import spearmanr
 
 import unswap
-from unswap.language.english.words import DATA
+from unswap.language.english.language import DATA
 
 args, lexicon = arguments(__doc__), unswap.load_lexicon()
 print(f"{lexicon.name}: {len(lexicon.words):,} words, {sum(p.stat().st_size for p in DATA.iterdir()) / 1e6:.1f} MB")

@@ -6,10 +6,11 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import unswap
 from unswap.core.text import Text, match_case
-from unswap.models.masked_lm import DEFAULT_MASKED_LM
+from unswap.language.english.language import ENGLISH
 
 args = arguments(__doc__, sets=["ag_news:12", "yelp:3"], repairs=["mask-defense", "mask-defense:8", "auto"])
-model, tokenizer = (kind.from_pretrained(DEFAULT_MASKED_LM) for kind in (AutoModelForMaskedLM, AutoTokenizer))
+model = AutoModelForMaskedLM.from_pretrained(ENGLISH.masked_lm)
+tokenizer = AutoTokenizer.from_pretrained(ENGLISH.masked_lm)
 lexicon = unswap.load_lexicon()
 gate = lexicon.cosine_moments[0] + 2 * lexicon.cosine_moments[1]
 

@@ -1,6 +1,8 @@
 import json
 import shutil
 import unicodedata
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -15,11 +17,12 @@ from transformers import AutoModel, AutoModelForMaskedLM
 
 import unswap
 from unswap.language.disguises import undisguised
-from unswap.language.english.words import is_negation, is_number
+from unswap.language.english.language import ENGLISH
 from unswap.language.lexicon import WordVectors
 from unswap.language.typos import HOMOGLYPHS
 from unswap.models.masked_lm import masked_lm
 from unswap.repairs import REPAIRS
+from unswap.repairs.revision import package_digest
 
 PIECES = "the was wondrous terible not 12 twelve goo d n\u043et [MASK] www.exmple.com/terible \u200b é 日本 - ' 😀"
 MESSY = st.lists(st.sampled_from([*PIECES.split(), " ", " ", " ", "\n", "\ud83d"]), max_size=30).map("".join)
@@ -163,7 +166,7 @@ def test_the_edits_are_the_whole_difference(eager, text):
     (result,) = eager([text])
     for edit in reversed(result.edits):
         assert text[edit.start : edit.start + len(edit.old)] == edit.old != edit.new
-        assert not is_negation(edit.old) and not is_number(edit.old)
+        assert not ENGLISH.is_negation(edit.old) and not ENGLISH.is_number(edit.old)
         text = text[: edit.start] + edit.new + text[edit.start + len(edit.old) :]
     assert text == result.text and 0 <= result.suspicion <= 1
 
@@ -276,3 +279,37 @@ def test_fitting_refuses_another_language(tmp_path):
     texts = [f"Das ist ein sehr schöner Film, aber leider {number} Minuten zu lang." for number in range(120)]
     with pytest.raises(unswap.InputError, match="not English"):
         unswap.fit_repair(texts, tmp_path / "out", model=TINY)
+
+
+def test_only_mask_defense_takes_a_language_without_weights(stored, tmp_path):
+    other = replace(ENGLISH, code="xx", masked_lm=TINY)
+    for make in unswap.AutoRepair, partial(unswap.Denoiser, stored), partial(unswap.fit_repair, [], tmp_path / "out"):
+        with pytest.raises(unswap.InputError, match=r"only for English.*not for 'xx'"):
+            make(language=other)
+    described = unswap.MaskDefense(language=other).describe()
+    assert described["model"] == TINY
+    assert described["revision"] is None  # nothing can vouch for a user's own language
+
+
+def test_a_language_brings_its_own_negations(eager):
+    text = "The flick was wondrous."
+    own = replace(eager, language=replace(ENGLISH, negations=frozenset({"wondrous"})))
+    assert "wondrous" not in eager([text])[0].text
+    assert "wondrous" in own([text])[0].text
+
+
+def test_the_digest_of_the_package_follows_a_file_at_any_depth_but_no_bytecode(tmp_path):
+    digests = []
+    for name in "a.py", "deep/er/table.json", "deep/__pycache__/a.pyc":
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("1")
+        digests.append(package_digest(tmp_path))
+    assert digests[0] != digests[1] == digests[2]
+
+
+def test_the_model_is_loaded_before_a_local_ray_starts(command, monkeypatch, tmp_path):
+    monkeypatch.setattr("unswap.cluster.pool.workers", lambda *_, **__: pytest.fail("Ray was started"))
+    (tmp_path / "in.txt").write_text("A text.\n")
+    code, _, error = command("repair", "in.txt", "--masked-lm", "./absent", "--ray")
+    assert code == 2
+    assert "no model folder ./absent" in error

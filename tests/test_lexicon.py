@@ -8,8 +8,8 @@ import pytest
 from conftest import TINY
 
 from unswap import InputError, load_lexicon
+from unswap.language.english.language import DATA
 from unswap.language.english.wordnet import wordnet
-from unswap.language.english.words import DATA
 from unswap.language.lexicon import WordVectors
 
 GLOVE = "Good 0 1 0\ngood 1 0 0\nfine 0.9 0.1 0\n, 1 1 1\nat home 1 0 0\nbad -1 0 0\n"

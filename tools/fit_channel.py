@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -10,50 +11,74 @@ from torch.nn.utils.rnn import pad_sequence
 
 from unswap.data.examples import read_examples
 from unswap.repairs.auto import AutoRepair
-from unswap.repairs.fit.corrupt import Tamperer, loss
-from unswap.repairs.noisy_channel.candidate_index import Sources
-from unswap.repairs.noisy_channel.weights import KINDS, WEIGHTS, Channel, fitted_channel
+from unswap.repairs.denoiser_network import NO_ORIGIN
+from unswap.repairs.fit.corrupt import Corrupter, TrainingExample
+from unswap.repairs.fit.training import choice_loss
+from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
+from unswap.repairs.noisy_channel.weights import EDIT_KINDS, WEIGHTS_FILE, ChannelWeights, built_in_weights
 
 WORDS = 60  # of each text, so that long ones do not outweigh the rest
+NO_KIND = -1  # pads a word's origins
+PENALTY = 1e-5  # on the squares of the weights
 
 
-def fit(kinds: list[np.ndarray], features: list[np.ndarray], answers: list[np.ndarray]) -> np.ndarray:
-    x = pad_sequence([torch.from_numpy(rows).float() for rows in features], batch_first=True)
-    kind = pad_sequence(list(map(torch.from_numpy, kinds)), batch_first=True, padding_value=-1)
-    real = x[kind >= 0]
+def padded(arrays: list[np.ndarray], filler: int = 0) -> torch.Tensor:
+    return pad_sequence(list(map(torch.from_numpy, arrays)), batch_first=True, padding_value=filler)
+
+
+def fit(examples: list[TrainingExample], features: list[dict[int, np.ndarray]]) -> np.ndarray:
+    """A row of weights for each kind of edit. `features` has, for each example, those of its words by position."""
+    words = [(example, position) for example, own in zip(examples, features) for position in own]
+    kinds = padded([example.parsed.origins[position].kinds for example, position in words], NO_KIND)
+    is_right = padded([example.answers(position) for example, position in words])
+    inputs = padded([rows for own in features for rows in own.values()]).float()
+
     # Standardised, so that one penalty and one step size suit all. The first column is the constant.
-    mean, spread = real.mean(0), real.std(0).clamp(min=1e-3)
-    mean[0], spread[0] = 0, 1
-    x = (x - mean) / spread
-    weights = torch.zeros(len(KINDS), x.shape[2], requires_grad=True)
+    real = inputs[kinds != NO_KIND]
+    mean = real.mean(0)
+    spread = real.std(0).clamp(min=1e-3)
+    mean[0] = 0
+    spread[0] = 1
+    inputs = (inputs - mean) / spread
+    weights = torch.zeros(len(EDIT_KINDS), inputs.shape[2], requires_grad=True)
     optimizer = torch.optim.LBFGS([weights], max_iter=120, line_search_fn="strong_wolfe")
 
     def closure() -> torch.Tensor:
         optimizer.zero_grad()
-        log_odds = (x @ weights.T).gather(2, kind.clamp(min=0)[..., None])[..., 0].masked_fill(kind < 0, -1e4)
-        value = loss(log_odds, right) + 1e-5 * weights[:, 1:].square().sum()
-        value.backward()
-        return value
+        for_every_kind = inputs @ weights.T
+        log_odds = for_every_kind.gather(2, kinds.clamp(min=0)[..., None])[..., 0]
+        loss = choice_loss(log_odds.masked_fill(kinds == NO_KIND, NO_ORIGIN), is_right)
+        loss = loss + PENALTY * weights[:, 1:].square().sum()
+        loss.backward()
+        return loss
 
-    right = pad_sequence(list(map(torch.from_numpy, answers)), batch_first=True)
     optimizer.step(closure)
-    sys.stderr.write(f"{len(x)} words, {1 - right[:, 0].float().mean():.1%} tampered, loss {closure().item():.4f}\n")
+    corrupted = 1 - is_right[:, 0].float().mean()
+    sys.stderr.write(f"{len(words)} words, {corrupted:.1%} corrupted, loss {closure().item():.4f}\n")
     found = weights.detach() / spread
     found[:, 0] -= found @ mean
     return found.numpy()
 
 
+def examples_under(weights: ChannelWeights) -> list[TrainingExample]:
+    index = CandidateIndex(repair.index.vocabulary, repair.index.vectors, weights)
+    return Corrupter(index).examples(texts, Random(0))
+
+
 texts = []
-for path, _, count in (entry.rpartition(":") for entry in sys.argv[1:]):
+for entry in sys.argv[1:]:
+    path, _, count = entry.rpartition(":")
     texts += [" ".join(row.text.split()[:WORDS]) for row in read_examples(path, n=int(count)).drawn]
-repair, channel = AutoRepair(), fitted_channel()
+
+repair = AutoRepair()
+weights = built_in_weights()
 for _ in range(2):  # the weights choose which origins are kept, so fit again on their own choice
-    sources = Sources(repair.sources.vectors, repair.sources.usage, channel)
-    lessons = Tamperer(sources).lessons(texts, Random(0))
-    words = [(own.kinds, own.features, one.answers(at)) for one in lessons for at, own in one.reading.origins.items()]
-    channel = Channel(fit(*zip(*words)), channel.with_context)
-lessons = Tamperer(Sources(sources.vectors, sources.usage, channel)).lessons(texts, Random(0))
-evidence = repair.evidence([one.reading for one in lessons])
-words = [(one.reading.origins[at].kinds, own[at], one.answers(at)) for one, own in zip(lessons, evidence) for at in own]
-stored = Channel(channel.without_context, fit(*zip(*words))).to_json()
-WEIGHTS.write_text(json.dumps(stored).replace("], ", "],\n  ").replace('{"constant', '{\n  "constant') + "\n")
+    examples = examples_under(weights)
+    alone = [{position: own.features for position, own in example.parsed.origins.items()} for example in examples]
+    weights = replace(weights, without_context=fit(examples, alone))
+
+examples = examples_under(weights)
+in_context = repair.features([example.parsed for example in examples])
+weights = replace(weights, with_context=fit(examples, in_context))
+one_feature_a_line = json.dumps(weights.to_json()).replace("], ", "],\n  ").replace('{"constant', '{\n  "constant')
+WEIGHTS_FILE.write_text(one_feature_a_line + "\n")

@@ -18,6 +18,7 @@ def fit(
     learning_rate: Annotated[float | None, Option(help="[default: 1e-4]")] = None,
     clean_edits: Annotated[float | None, Option(help="The share of clean words to change.  [default: 0.015]")] = None,
     n: Annotated[int | None, Option("-n", help="The most texts to learn from.  [default: 50000]")] = None,
+    language: Annotated[str, Option(help="That of the texts.")] = "en",
     seed: shared.Seed = 0,
     device: shared.Device = None,
 ) -> None:
@@ -30,5 +31,5 @@ def fit(
     say(f"{table.name}: {table.columns}")
     settings = shared.present(model=model, epochs=epochs, learning_rate=learning_rate, clean_edits=clean_edits, n=n)
     with progress() as update:
-        repair = fit_repair(table, out, seed=seed, device=device, progress=update, **settings)
+        repair = fit_repair(table, out, language=language, seed=seed, device=device, progress=update, **settings)
     say(f"Saved in {out}, with a threshold of {repair.describe()['threshold']:.2f}.")

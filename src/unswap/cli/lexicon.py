@@ -16,13 +16,14 @@ def neighbors(
     word: Annotated[str, Argument()],
     lexicon: Annotated[Path | None, Option(help="A lexicon in place of the built-in one.")] = None,
     n: Annotated[int, Option("-n", min=1, max=50, help="How many to show.")] = 20,
+    language: Annotated[str, Option(help="Whose built-in lexicon to use.")] = "en",
 ) -> None:
     """Show a word's nearest words and their cosines."""
     from unswap.cli.console import say
     from unswap.language.load import load_lexicon
     from unswap.results.report.terminal import visible
 
-    words = load_lexicon(lexicon)
+    words = load_lexicon(lexicon, language)
     if word not in words:
         raise InputError(f"{word!r} is not in the lexicon {words.name}.")
     say(f"Lexicon: {words.name}")
@@ -40,12 +41,13 @@ def build(
     encoder: Annotated[str | None, Option(help="The sentence encoder that embeds each word.")] = None,
     device: shared.Device = None,
 ) -> None:
-    """Counter-fit word vectors to WordNet's synonyms and antonyms."""
+    """Counter-fit English word vectors to WordNet's synonyms and antonyms."""
     from unswap.cli.console import say
-    from unswap.core.text import WORD, last_field
-    from unswap.language.build.vectors import build as fit
+    from unswap.core.text import last_field
+    from unswap.language.build.vectors import build as build_vectors
     from unswap.language.build.vectors import common_words
     from unswap.language.build.wordnet_source import Database
+    from unswap.language.english.language import ENGLISH
     from unswap.language.load import load_vectors
 
     if out.exists():
@@ -53,14 +55,16 @@ def build(
     wanted: set[str] = set()
     if words:
         table = shared.table_from(words, {"text_column": text_column}, labelled=False)
-        wanted = {word for row in table.rows for word in WORD.findall(last_field(table.columns.input(row)))}
-    database, known = Database(wordnet), load_vectors(vectors, "Building a lexicon")
+        for row in table.rows:
+            wanted.update(ENGLISH.word_pattern.findall(last_field(table.columns.input(row))))
+    database = Database(wordnet)
+    known = load_vectors(vectors, ENGLISH, needed_by="Building a lexicon")
 
     from unswap.models.similarity import sentence_encoder
 
     model = sentence_encoder(**shared.present(name=encoder, device=device))
     wanted |= common_words(model.runner.tokenizer.get_vocab()) if vectors else set(known.words)
     say("Embedding and fitting the words; this takes a minute or two.")
-    built = fit(database, model.embed, wanted, known if vectors else None)
+    built = build_vectors(database, model.embed, wanted, known if vectors else None)
     built.save(out)
     say(f"Saved {len(built.words):,} words in {out}.")

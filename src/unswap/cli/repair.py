@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,6 +19,7 @@ def repair(
     method: Annotated[str, Option("--method", "--repair", help="auto, mask-defense, or a fitted folder.")] = "auto",
     out: Annotated[Path | None, Option(help="A .jsonl, .json, .csv, .tsv or .xlsx file.  [default: stdout]")] = None,
     lexicon: Annotated[Path | None, Option(help="Word vectors in place of the built-in ones.")] = None,
+    language: Annotated[str, Option(help="That of the texts.")] = "en",
     precision: shared.Precision = "auto",
     device: shared.Device = None,
     ray: shared.Ray = None,
@@ -32,15 +32,17 @@ def repair(
         for source in data, data.rpartition(":")[0]:  # a split may follow the name
             check_output(out, Path(source).expanduser())
     table = shared.table_from(data, context.params, labelled=False)
-    chosen = shared.repair_from(method, context.params, lexicon=lexicon and lexicon.resolve())
+    chosen = shared.repair_from(method, context.params, lexicon=lexicon and lexicon.resolve(), language=language)
 
     from unswap.cli.console import say
     from unswap.cluster.pool import workers as start_workers
+    from unswap.cluster.start import LOCAL
     from unswap.repairs.apply import repaired_rows
 
-    with ExitStack() as stack:
-        say(str(table) + ("" if ray else f"; lexicon {chosen.describe()['lexicon']}"))
-        pool = stack.enter_context(start_workers(ray, lambda: chosen, count=workers, device=device))
+    if ray == LOCAL:
+        chosen.describe()  # downloads the repair's model, which a local Ray's workers cannot do
+    say(str(table) if ray else f"{table}; lexicon {chosen.describe()['lexicon']}")
+    with start_workers(ray, lambda: chosen, count=workers, device=device) as pool:
         rows = repaired_rows(table, partial(pool.map, ordered=True) if pool else partial(map, chosen))
         if out:
             _save(rows, table.names, out)

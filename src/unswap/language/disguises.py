@@ -10,8 +10,9 @@ from unswap.language.typos import HOMOGLYPHS
 
 _INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
 _LETTER = r"\p{L}\p{N}\p{M}"
-# As text.WORD, with what hides in a word: invisible characters, and marks that look like x, a hyphen or an apostrophe.
-TOKEN = regex.compile(
+# Wider than core.text.WORD, which would cut a disguised word in two: at an invisible character, or at a mark that looks
+# like an x or a hyphen. Without those, both give the same words.
+DISGUISED_WORD = regex.compile(
     rf"(?:[\p{{L}}\p{{N}}]|\u00d7(?=\p{{L}}))(?:[{_LETTER}{_INVISIBLE}_'\u2019*@\u00d7\u02d7-]*[{_LETTER}\u00d7])?"
 )
 _HIDDEN = regex.compile(_INVISIBLE)
@@ -41,6 +42,7 @@ def _ascii(character: str) -> str:
         return character.replace("\u2019", "'")
     if character in _KNOWN:
         return _KNOWN[character]
-    alikes = [unicodedata.normalize("NFKC", character), *(alike["c"] for alike in confusables_data.get(character, ()))]
+    alikes = [unicodedata.normalize("NFKC", character)]
+    alikes += [alike["c"] for alike in confusables_data.get(character, ())]
     letter = next((alike for alike in alikes if alike.isascii() and alike.isalpha()), character)
     return "I" if letter == "l" and character.isupper() else letter  # Unicode files every upright stroke under l

@@ -35,17 +35,43 @@ class Thesaurus(Protocol):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Language:
-    code: str  # ISO 639-1, as the library wordfreq takes it
+    """The word lists, thesaurus and default models of one language. Pass it as `language=`, in place of a code.
+
+    Args:
+        code: Its ISO 639-1 code, as the library wordfreq takes it.
+        name: Its name, for messages.
+        alphabet: The letters that a typo may add.
+        stop_lists: Lists of stop words by name, since a published attack names its own.
+        negations: The words that negate their neighbours.
+        negation_endings: Endings that make a word a negation, as "n't" does.
+        reversing_prefixes: Prefixes that make a near neighbour mean something else, as in "misuse".
+        number_words: Numbers that are spelt out.
+        open_thesaurus: Returns the synonyms and parts of speech. It is called when they are first needed.
+        lexicon_path: The built-in lexicon, as made by `unswap lexicon build`.
+        encoder: The Hub name of the default sentence encoder.
+        masked_lm: The Hub name of the default masked language model.
+        word_pattern: What counts as one word.
+
+    Example:
+        from dataclasses import replace
+        from unswap.language.languages import open_language
+
+        english = open_language("en")
+        medical = replace(english, negations=english.negations | {"denies", "absent"})
+        unswap.audit("model/", "notes.csv", language=medical)
+    """
+
+    code: str
     name: str
-    alphabet: str  # the letters that a typo may add
-    stop_lists: Mapping[str, frozenset[str]]  # a published recipe names its own
+    alphabet: str
+    stop_lists: Mapping[str, frozenset[str]]
     negations: frozenset[str]
     negation_endings: tuple[str, ...] = ()
-    reversing_prefixes: tuple[str, ...] = ()  # which make a near neighbour mean something else, as in "misuse"
+    reversing_prefixes: tuple[str, ...] = ()
     number_words: frozenset[str]
     open_thesaurus: Callable[[], Thesaurus]
     lexicon_path: Path
-    encoder: str  # a sentence encoder's Hub name
+    encoder: str
     masked_lm: str
     word_pattern: regex.Pattern = WORD
 
@@ -68,7 +94,8 @@ class Language:
         return plain(word) in self.negations or plain(word).endswith(self.negation_endings)
 
     def is_number(self, word: str) -> bool:
-        return any(map(str.isdigit, word)) or not self.number_words.isdisjoint(plain(word).split("-"))
+        parts = plain(word).split("-")
+        return any(map(str.isdigit, word)) or not self.number_words.isdisjoint(parts)
 
     def __getstate__(self) -> dict[str, Any]:
         """Ray sends it to a worker without the thesaurus that it has opened."""

@@ -13,6 +13,8 @@ from unswap.files import replacing
 
 NEIGHBORS = 50
 FORMAT = 1
+_WORDS_AT_ONCE = 128  # in one matrix product
+_UNKNOWN = -1  # stands for the row of a word that has none
 _BLAS = ThreadpoolController().select(internal_api="openblas")
 
 Neighbors = list[tuple[str, float]]
@@ -24,7 +26,7 @@ class Lexicon(Protocol):
     def __contains__(self, word: str) -> bool: ...
 
     def neighbors(self, words: Sequence[str]) -> list[Neighbors]:
-        """For each word, its nearest NEIGHBORS words and their cosines, nearest first. None for an unknown word."""
+        """For each word, its nearest NEIGHBORS words and their cosines, nearest first. An unknown word has none."""
 
     def cosines(self, word: str, others: Sequence[str]) -> np.ndarray:
         """NaN where either word is unknown."""
@@ -32,7 +34,8 @@ class Lexicon(Protocol):
 
 class WordVectors:
     def __init__(self, name: str, words: Sequence[str], vectors: np.ndarray) -> None:
-        self.name, self.words = name, list(words)
+        self.name = name
+        self.words = list(words)
         self.rows = {word: row for row, word in enumerate(self.words)}
         self.vectors = unit_rows(vectors.astype(np.float32))
 
@@ -41,24 +44,35 @@ class WordVectors:
 
     def neighbors(self, words: Sequence[str], among: "WordVectors | None" = None) -> list[Neighbors]:
         """`among` limits the search to its words."""
-        rows, pool = sorted({self.rows[plain(word)] for word in words if word in self}), among or self
-        count, found = max(min(NEIGHBORS, len(pool.words) - 1), 0), {}
-        for start in range(0, len(rows), 128):
+        pool = among or self
+        known = sorted({plain(word) for word in words if word in self}, key=self.rows.__getitem__)
+        found = {}
+        for start in range(0, len(known), _WORDS_AT_ONCE):
+            batch = known[start : start + _WORDS_AT_ONCE]
+            vectors = self.vectors[[self.rows[word] for word in batch]]
             # OpenBLAS's threads spin for a while after a product, on the cores that the model needs next.
             with _BLAS.limit(limits=1):
-                products = self.vectors[rows[start : start + 128]] @ pool.vectors.T
-            for row, cosines in zip(rows[start:], products):
-                if self.words[row] in pool.rows:
-                    cosines[pool.rows[self.words[row]]] = -np.inf
-                nearest = np.sort(np.argpartition(cosines, -count)[len(cosines) - count :])
-                # Again for this word alone: a batched product rounds differently with other batch mates.
-                exact = (pool.vectors[nearest] * self.vectors[row]).sum(1)
-                found[row] = [(pool.words[nearest[i]], float(exact[i])) for i in np.argsort(-exact, kind="stable")]
-        return [found.get(self.rows.get(plain(word), -1), []) for word in words]
+                products = vectors @ pool.vectors.T
+            for word, vector, cosines in zip(batch, vectors, products):
+                found[word] = pool._nearest(word, vector, cosines)
+        return [found.get(plain(word), []) for word in words]
 
     def cosines(self, word: str, others: Sequence[str]) -> np.ndarray:
-        row, rows = self.rows.get(plain(word), -1), np.array([self.rows.get(plain(o), -1) for o in others], int)
-        return np.where((rows < 0) | (row < 0), np.nan, (self.vectors[rows] * self.vectors[row]).sum(1))
+        row = self.rows.get(plain(word), _UNKNOWN)
+        other_rows = np.array([self.rows.get(plain(other), _UNKNOWN) for other in others], int)
+        cosines = (self.vectors[other_rows] * self.vectors[row]).sum(1)
+        return np.where((other_rows == _UNKNOWN) | (row == _UNKNOWN), np.nan, cosines)
+
+    def _nearest(self, word: str, vector: np.ndarray, cosines: np.ndarray) -> Neighbors:
+        """`cosines` are those of the word's `vector` with every word here."""
+        if word in self.rows:
+            cosines[self.rows[word]] = -np.inf
+        count = max(min(NEIGHBORS, len(self.words) - 1), 0)
+        rows = np.sort(np.argpartition(cosines, -count)[len(cosines) - count :])
+        # Again for this word alone: a batched product rounds differently with other batch mates.
+        exact = (self.vectors[rows] * vector).sum(1)
+        order = np.argsort(-exact, kind="stable")
+        return [(self.words[row], cosine) for row, cosine in zip(rows[order].tolist(), exact[order].tolist())]
 
     @cached_property
     def cosine_moments(self) -> tuple[float, float]:
@@ -70,7 +84,8 @@ class WordVectors:
 
     def save(self, path: Path) -> None:
         # Steps of an eighth of a coordinate's deviation move a cosine by about 0.003, and compress to 5 bits.
-        levels = (self.vectors * 8 * self.vectors.shape[1] ** 0.5).round().clip(-127, 127).astype(np.int8)
+        width = self.vectors.shape[1]
+        levels = (self.vectors * 8 * width**0.5).round().clip(-127, 127).astype(np.int8)
         words = np.frombuffer("\n".join(self.words).encode(), np.uint8)
         with replacing(path) as scratch, scratch.open("wb") as stream:
             np.savez_compressed(stream, format=FORMAT, words=words, vectors=levels)
@@ -80,7 +95,8 @@ class WordTable:
     """Replacements listed by hand. A listed pair has cosine 1, and any other is unknown."""
 
     def __init__(self, name: str, table: dict[str, list[str]]) -> None:
-        self.name, self.table = name, dict[str, list[str]]()
+        self.name = name
+        self.table: dict[str, list[str]] = {}
         for word, replacements in table.items():
             self.table.setdefault(plain(word), []).extend(replacements)
 
@@ -96,4 +112,5 @@ class WordTable:
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(min=1e-12)[:, None]
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return vectors / lengths.clip(min=1e-12)[:, None]

@@ -20,7 +20,17 @@ from unswap.language.lexicon import FORMAT, Lexicon, WordTable, WordVectors
 
 
 def load_lexicon(source: str | Path | Lexicon | None = None, language: str | Language = DEFAULT_LANGUAGE) -> Lexicon:
-    """`source` is a built lexicon, a GloVe, word2vec or counter-fitted text file (also zipped), or a JSON table."""
+    """Open a lexicon, which says which words may stand in for which.
+
+    Args:
+        source: A file from `unswap lexicon build`; GloVe, word2vec or counter-fitted text, also compressed; or a JSON
+            table of replacements. None gives the built-in lexicon.
+        language: Whose built-in lexicon to give: a code or a `Language`.
+
+    Example:
+        (near,) = unswap.load_lexicon().neighbors(["terrible"])
+        word, cosine = near[0]
+    """
     if source is None:
         return _built_in(open_language(language).lexicon_path)
     if not isinstance(source, str | Path):
@@ -33,10 +43,10 @@ def load_lexicon(source: str | Path | Lexicon | None = None, language: str | Lan
         raise InputError(f"Cannot read the lexicon {source}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def load_vectors(source: str | Path | Lexicon | None, user: str) -> WordVectors:
-    lexicon = load_lexicon(source)
+def load_vectors(source: str | Path | Lexicon | None, language: Language, *, needed_by: str) -> WordVectors:
+    lexicon = load_lexicon(source, language)
     if not isinstance(lexicon, WordVectors):
-        raise InputError(f"{user} needs word vectors, and {lexicon.name} is a table of replacements.")
+        raise InputError(f"{needed_by} needs word vectors, and {lexicon.name} is a table of replacements.")
     return lexicon
 
 
@@ -54,7 +64,8 @@ def _read(path: Path, name: str) -> Lexicon:
         name = f"{name} ({hashlib.file_digest(stream, 'sha256').hexdigest()[:8]})"
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            members = [m for m in archive.namelist() if not m.endswith("/") and not m.startswith("__MACOSX")]
+            files = [member for member in archive.namelist() if not member.endswith("/")]
+            members = [member for member in files if not member.startswith("__MACOSX")]
             if "format.npy" in members:
                 return _built(path, name)
             if len(members) != 1:
@@ -74,11 +85,16 @@ def _built(path: Path, name: str) -> WordVectors:
 
 
 def _from_json(table: object, name: str) -> WordTable:
-    if isinstance(table, dict) and table:
-        table = {word: [others] if isinstance(others, str) else others for word, others in table.items()}
-        if all(isinstance(others, list) and all(isinstance(o, str) for o in others) for others in table.values()):
-            return WordTable(name, {word.strip(): [o.strip() for o in others] for word, others in table.items()})
-    raise ValueError('it must map each word to a list of replacements, as in {"good": ["fine"]}')
+    wrong_shape = ValueError('it must map each word to a list of replacements, as in {"good": ["fine"]}')
+    if not isinstance(table, dict) or not table:
+        raise wrong_shape
+    replacements = {}
+    for word, given in table.items():
+        others = [given] if isinstance(given, str) else given
+        if not isinstance(others, list) or not all(isinstance(other, str) for other in others):
+            raise wrong_shape
+        replacements[word.strip()] = [other.strip() for other in others]
+    return WordTable(name, replacements)
 
 
 def _from_lines(lines: Iterable[str], name: str) -> WordVectors:
@@ -89,7 +105,8 @@ def _from_lines(lines: Iterable[str], name: str) -> WordVectors:
         word, *values = line.split() or [""]
         if not width and len(values) > 1:  # word2vec opens with two counts
             width = len(values)
-        if not width or not WORD.fullmatch(word) or (plain(word) in vectors and not word.islower()):
+        is_another_case = plain(word) in vectors and not word.islower()
+        if not width or not WORD.fullmatch(word) or is_another_case:
             continue
         if len(values) < width:
             raise ValueError(f"line {number} has {len(values)} numbers where the others have {width}")

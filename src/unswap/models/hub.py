@@ -15,6 +15,7 @@ from unswap.errors import InputError
 
 NEW_HEAD = ("classifier", "pooler", "score", "head")  # parts of the names of weights that a base model lacks
 DEFAULT_LIMIT = 4096  # tokens, where neither model nor tokenizer has a limit: attention's memory needs one
+_NO_LIMIT = 10**6  # a tokenizer without a limit states a huge one
 
 # Each of the last three would let a checkpoint or a GPU make transformers fetch code from the Hub.
 _NO_HUB_CODE = {
@@ -105,7 +106,8 @@ def loading(name: str) -> Iterator[None]:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    verbosity = logging.get_verbosity()
+    bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
@@ -119,7 +121,7 @@ def quietly() -> Iterator[None]:
 def token_limit(model: Any, tokenizer: Any, max_length: int | None = None) -> int:
     """The most tokens that the model takes at once. `max_length` stands in for the tokenizer's own limit."""
     limits = [_positions(model), max_length or tokenizer.model_max_length]
-    return min((limit for limit in limits if limit and 0 < limit < 10**6), default=DEFAULT_LIMIT)
+    return min((limit for limit in limits if limit and 0 < limit < _NO_LIMIT), default=DEFAULT_LIMIT)
 
 
 def _positions(model: Any) -> int | None:

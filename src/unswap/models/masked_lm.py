@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
+from torch import Tensor
 from transformers import AutoModelForMaskedLM
 
 from unswap.core.text import WORD
@@ -14,8 +15,6 @@ from unswap.models.passages import Hide, Reader, Span
 from unswap.runtime.hardware import pick_device
 from unswap.runtime.heads import TokenLogits
 from unswap.runtime.runner import Runner
-
-DEFAULT_MASKED_LM = "google-bert/bert-base-uncased"
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,22 @@ class Guess:
     log_probs: np.ndarray
 
 
+@dataclass(frozen=True)
+class _WordRead:
+    """One word of a question, and where a batch's log-probabilities have it."""
+
+    question: Question
+    place: int  # among the question's words
+    present: list[int]  # the text's own token at each position read
+    rows: range
+
+
 class MaskedLM:
     def __init__(self, name: str, precision: str, device: str | None) -> None:
-        model, self.tokenizer = load_model(AutoModelForMaskedLM, name), load_tokenizer(name)
+        model = load_model(AutoModelForMaskedLM, name).to(pick_device(device))
+        self.tokenizer = load_tokenizer(name)
         self.reader = Reader(model, self.tokenizer)
-        self.runner = Runner(model.to(pick_device(device)), self.tokenizer, TokenLogits(), precision, self.reader.limit)
+        self.runner = Runner(model, self.tokenizer, TokenLogits(), precision, self.reader.limit)
         self.word = cache(self._word)
 
     def ask(self, questions: Sequence[Question]) -> list[list[Guess]]:
@@ -54,27 +64,19 @@ class MaskedLM:
             return []
         texts = list(dict.fromkeys(question.text for question in questions))
         pieces = dict(zip(texts, self.reader.pieces(texts)))
-        rows, truths = zip(*(self.reader.row(pieces[q.text], q.spans, q.hide) for q in questions))
-        guesses: list[list[Guess]] = [[] for _ in questions]
-        for indices, logits in self.runner.run(rows, fast=True):
-            words = [(index, place, truth) for index in indices for place, truth in enumerate(truths[index])]
-            log_probs, at = logits.log_softmax(1), 0
-            top = max(0 if questions[index].choices else questions[index].top for index in indices)
-            best = log_probs.topk(min(top, logits.shape[1])).indices.cpu().numpy()
-            # One gather and one copy from the device for the whole batch.
-            wanted = []
-            for index, place, truth in words:
-                question, own = questions[index], best[at : (at := at + len(truth))]
-                tokens = (
-                    np.tile(question.choices[place], (len(truth), 1)) if question.choices else own[:, : question.top]
-                )
-                wanted.append(np.column_stack([truth, tokens]))
-            lines = [line for own in wanted for line in own]
-            found = log_probs[np.repeat(range(at), list(map(len, lines))), np.concatenate(lines)].cpu().numpy()
-            for (index, *_), own, scores in zip(words, wanted, np.split(found, np.cumsum([w.size for w in wanted]))):
-                scores = scores.reshape(own.shape)
-                guesses[index].append(Guess(float(-scores[:, 0].mean()), own[:, 1:], scores[:, 1:]))
-        return guesses
+        inputs = [self.reader.row(pieces[question.text], question.spans, question.hide) for question in questions]
+        answers: list[list[Guess]] = [[] for _ in questions]
+        for numbers, logits in self.runner.run([row for row, _ in inputs], fast=True):
+            words = []
+            start = 0
+            for number in numbers:
+                row, word_tokens = inputs[number]
+                words += _words_read(questions[number], word_tokens, start)
+                start += len(row.reads)
+            guesses = iter(_guesses(words, logits.log_softmax(1)))
+            for number in numbers:
+                answers[number] = [next(guesses) for _ in questions[number].spans]
+        return answers
 
     @cached_property
     def fingerprint(self) -> str | None:
@@ -86,17 +88,48 @@ class MaskedLM:
     def _word(self, token: int) -> str | None:
         """The whole word that a token spells; None for a fragment, punctuation or a special token."""
         word = self.join([token])
-        return (
-            word
-            if token not in self._special and WORD.fullmatch(word) and self.reader.tokens(word) == [token]
-            else None
-        )
+        is_whole_word = WORD.fullmatch(word) and self.reader.tokens(word) == [token]
+        return word if is_whole_word and token not in self._special else None
 
     @cached_property
     def _special(self) -> set[int]:
         return set(self.tokenizer.all_special_ids)
 
 
+def _words_read(question: Question, word_tokens: list[list[int]], start: int) -> list[_WordRead]:
+    """The question's log-probabilities begin at row `start` of its batch."""
+    words = []
+    for place, tokens in enumerate(word_tokens):
+        words.append(_WordRead(question, place, tokens, range(start, start + len(tokens))))
+        start += len(tokens)
+    return words
+
+
+def _guesses(words: Sequence[_WordRead], log_probs: Tensor) -> list[Guess]:
+    """With one gather and one copy from the device for the whole batch."""
+    top = max((word.question.top for word in words if not word.question.choices), default=0)
+    likeliest = log_probs.topk(min(top, log_probs.shape[1])).indices.cpu().numpy()
+    # For each word, a row for each position read: the token that is present, and then those asked about.
+    tables = [np.column_stack([word.present, _asked_tokens(word, likeliest)]) for word in words]
+    rows = np.concatenate([np.repeat(word.rows, table.shape[1]) for word, table in zip(words, tables)])
+    tokens = np.concatenate([table.ravel() for table in tables])
+    gathered = log_probs[rows, tokens].cpu().numpy()
+
+    guesses = []
+    start = 0
+    for table in tables:
+        scores = gathered[start : start + table.size].reshape(table.shape)
+        guesses.append(Guess(loss=float(-scores[:, 0].mean()), tokens=table[:, 1:], log_probs=scores[:, 1:]))
+        start += table.size
+    return guesses
+
+
+def _asked_tokens(word: _WordRead, likeliest: np.ndarray) -> np.ndarray:
+    if word.question.choices:
+        return np.array([word.question.choices[word.place]] * len(word.rows))
+    return likeliest[word.rows, : word.question.top]
+
+
 @cache
-def masked_lm(name: str = DEFAULT_MASKED_LM, precision: str = "auto", device: str | None = None) -> MaskedLM:
+def masked_lm(name: str, precision: str = "auto", device: str | None = None) -> MaskedLM:
     return MaskedLM(name, precision, device)

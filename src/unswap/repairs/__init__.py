@@ -21,9 +21,15 @@ def open_repair(repair: str | os.PathLike[str] | Repair, masked_lm: str | None =
     if not isinstance(repair, str | os.PathLike):
         return repair
     name = os.fspath(repair)
-    is_folder = name.lower() not in REPAIRS and (Path(name).is_dir() or os.sep in name)
-    make = partial(Denoiser, Path(name).expanduser()) if is_folder else choose("repair", name, REPAIRS)
+    make = partial(Denoiser, Path(name).expanduser()) if _is_folder(name) else choose("repair", name, REPAIRS)
     known = signature(make).parameters
-    if unknown := [setting for setting in settings if setting not in known]:
-        raise InputError(f"The repair {name} has no setting {unknown[0]!r}. Leave it out, or choose another repair.")
-    return make(**settings, **({"model": masked_lm} if masked_lm and "model" in known else {}))
+    for setting in settings:
+        if setting not in known:
+            raise InputError(f"The repair {name} has no setting {setting!r}. Leave it out, or choose another repair.")
+    if masked_lm and "model" in known:
+        settings["model"] = masked_lm
+    return make(**settings)
+
+
+def _is_folder(name: str) -> bool:
+    return name.lower() not in REPAIRS and (Path(name).is_dir() or os.sep in name)

@@ -9,55 +9,75 @@ from typing import Any
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
-from transformers import AutoModel
 
 from unswap.errors import InputError
 from unswap.files import write_json
+from unswap.language.language import Language
+from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.load import load_vectors
-from unswap.language.usage import Usage
-from unswap.models.hub import load_model, load_tokenizer
-from unswap.repairs.denoiser_network import Judge
-from unswap.repairs.noisy_channel.candidate_index import Sources
-from unswap.repairs.noisy_channel.decide import check_threshold, repaired
-from unswap.repairs.noisy_channel.parse import read
-from unswap.repairs.noisy_channel.weights import Channel
-from unswap.repairs.repair import Portable, Repaired
+from unswap.repairs.denoiser_network import DenoiserNetwork
+from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
+from unswap.repairs.noisy_channel.decide import check_threshold, decide
+from unswap.repairs.noisy_channel.parse import parse
+from unswap.repairs.noisy_channel.vocabulary import Vocabulary, check_language
+from unswap.repairs.noisy_channel.weights import ChannelWeights
+from unswap.repairs.repair import Repaired, SentAsSettings
 from unswap.repairs.revision import folder_digest, revision
-from unswap.runtime.hardware import pick_device
 
-RECORD, HEAD = "unswap_denoiser.json", "head.safetensors"
+RECORD = "unswap_denoiser.json"
+HEAD = "head.safetensors"
 FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Denoiser(Portable):
-    """`threshold` replaces the one that was calibrated on the domain's clean text."""
+class Denoiser(SentAsSettings):
+    """Open a repair that `unswap fit` or `unswap.fit_repair` stored. Call it with a list of texts.
+
+    Args:
+        folder: Where the repair is stored.
+        threshold: The least chance that a word was tampered with, for it to be replaced. By default, the one that
+            was calibrated on the domain's clean text.
+        language: A code or a `Language`. The repair has weights only for English.
+        precision: "auto", "fp32", "bf16", "fp16" or "int8".
+        device: Such as "cpu" or "cuda:1". By default, a GPU if there is one.
+
+    Example:
+        (result,) = unswap.Denoiser("repair/")(["Plese call me back"])
+        print(result.text, result.suspicion)
+    """
 
     folder: str | Path
     _: KW_ONLY
     threshold: float | None = None
+    language: str | Language = DEFAULT_LANGUAGE
     precision: str = "auto"
     device: str | None = None
 
     def __post_init__(self) -> None:
         check_threshold(self._threshold)
+        check_language(self._language)
 
     def __call__(self, texts: Sequence[str]) -> list[Repaired]:
-        readings = read(texts, self._sources)
-        return [repaired(reading, own, self._threshold) for reading, own in zip(readings, self._judge(readings))]
+        parsed_texts = parse(texts, self._index)
+        log_odds = self._network(parsed_texts)
+        return [decide(parsed, own, self._threshold) for parsed, own in zip(parsed_texts, log_odds)]
 
     def describe(self) -> dict[str, Any]:
         return {
             "name": "denoiser",
             "revision": self._revision,
             "threshold": self._threshold,
-            "lexicon": self._sources.vectors.name,
-            "precision": self._judge.runner.precision,
+            "lexicon": self._index.vectors.name,
+            "precision": self._network.runner.precision,
         }
 
     @property
     def _threshold(self) -> float:
         return self._record["threshold"] if self.threshold is None else self.threshold
+
+    @property
+    def _language(self) -> Language:
+        return open_language(self.language)
 
     @cached_property
     def _record(self) -> dict[str, Any]:
@@ -71,36 +91,44 @@ class Denoiser(Portable):
 
     @cached_property
     def _revision(self) -> str | None:
-        return revision(self._files, self._sources.vectors, self._record)
+        return revision(self._files_digest, self._language, self._index.vectors, self._record)
 
     @cached_property
-    def _files(self) -> str:
+    def _files_digest(self) -> str:
         return folder_digest(Path(self.folder))
 
     @cached_property
-    def _sources(self) -> Sources:
-        channel = Channel.from_json(self._record["channel"])
-        return Sources(load_vectors(None, "The repair"), Usage(self._record["word_shares"]), channel)
+    def _index(self) -> CandidateIndex:
+        return domain_index(
+            self._language, self._record["word_shares"], ChannelWeights.from_json(self._record["channel"])
+        )
 
     @cached_property
-    def _judge(self) -> Judge:
-        _ = self._files  # taken as the weights are read, since the folder may be fitted again later
-        judge = open_judge(str(self.folder), self.precision, self.device)
+    def _network(self) -> DenoiserNetwork:
+        _ = self._files_digest  # taken as the weights are read, since the folder may be fitted again later
+        network = DenoiserNetwork.from_encoder(str(self.folder), self.precision, self.device)
         try:
-            judge.head.load_state_dict(load_file(Path(self.folder, HEAD)))
+            network.head.load_state_dict(load_file(Path(self.folder, HEAD)))
         except (OSError, SafetensorError) as error:
             raise InputError(f"Cannot read {Path(self.folder, HEAD)}: {error}") from error
-        return judge
+        return network
 
 
-def open_judge(name: str, precision: str, device: str | None) -> Judge:
-    encoder = load_model(AutoModel, name, may_lack=("pooler",)).float()
-    return Judge(encoder.to(pick_device(device)), load_tokenizer(name), precision)
+def domain_index(language: Language, word_shares: Mapping[str, float], weights: ChannelWeights) -> CandidateIndex:
+    vocabulary = Vocabulary(language, word_shares)
+    return CandidateIndex(vocabulary, load_vectors(None, language, needed_by="The repair"), weights)
 
 
-def save(folder: Path, judge: Judge, channel: Channel, shares: Mapping[str, float], facts: dict[str, Any]) -> None:
-    """The channel goes along, since the network corrects those very weights. The record comes last."""
-    judge.encoder.save_pretrained(folder)
-    judge.reader.tokenizer.save_pretrained(folder)
-    save_file(judge.head.state_dict(), folder / HEAD)
-    write_json(folder / RECORD, {"format": FORMAT, **facts, "channel": channel.to_json(), "word_shares": shares})
+def save_denoiser(
+    folder: Path,
+    network: DenoiserNetwork,
+    weights: ChannelWeights,
+    word_shares: Mapping[str, float],
+    settings: dict[str, Any],
+) -> None:
+    """The channel's weights go along, since the network corrects those very ones. The record comes last."""
+    network.encoder.save_pretrained(folder)
+    network.reader.tokenizer.save_pretrained(folder)
+    save_file(network.head.state_dict(), folder / HEAD)
+    record = {"format": FORMAT, **settings, "channel": weights.to_json(), "word_shares": word_shares}
+    write_json(folder / RECORD, record)

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModel
 
+from unswap.models.hub import load_model, load_tokenizer
 from unswap.models.passages import Reader
-from unswap.repairs.noisy_channel.parse import Reading
+from unswap.repairs.noisy_channel.candidate_index import Origins
+from unswap.repairs.noisy_channel.parse import ParsedText
+from unswap.runtime.hardware import pick_device
 from unswap.runtime.heads import TokenStates
 from unswap.runtime.packing import Tokens
 from unswap.runtime.runner import Runner
@@ -21,55 +25,72 @@ NO_ORIGIN = -1e4  # pads a word's log-odds
 
 @dataclass(frozen=True)
 class Passage:
-    index: int  # of its text
-    positions: list[int]
+    """As much of a text as the encoder takes at once, and the words that are judged in it."""
+
+    text_number: int
     row: Tokens
-    pieces: list[int]  # how many tokens each word has
+    origins: dict[int, Origins]  # by position
+    token_counts: list[int]  # of each of those words
 
 
-class Judge:
+class DenoiserNetwork:
     """The head's first output says whether the word was changed. The rest, times an origin's embedding, from what."""
 
     def __init__(self, encoder: Any, tokenizer: Any, precision: str) -> None:
-        self.encoder, self.reader = encoder, Reader(encoder, tokenizer)
+        self.encoder = encoder
+        self.reader = Reader(encoder, tokenizer)
         self.runner = Runner(encoder, tokenizer, TokenStates(), precision, self.reader.limit)
-        self.table = encoder.get_input_embeddings().weight.detach()
-        self.head = nn.Linear(encoder.config.hidden_size, 1 + self.table.shape[1], device=self.table.device)
+        self.embeddings = encoder.get_input_embeddings().weight.detach()
+        self.head = nn.Linear(encoder.config.hidden_size, 1 + self.embeddings.shape[1], device=self.embeddings.device)
 
-    def __call__(self, readings: Sequence[Reading]) -> list[dict[int, np.ndarray]]:
+    @classmethod
+    def from_encoder(cls, name: str, precision: str, device: str | None) -> Self:
+        """The head is new."""
+        encoder = load_model(AutoModel, name, may_lack=("pooler",))
+        return cls(encoder.to(pick_device(device)), load_tokenizer(name), precision)
+
+    @torch.no_grad()
+    def __call__(self, parsed_texts: Sequence[ParsedText]) -> list[dict[int, np.ndarray]]:
         """For each text's words, the log-odds of each origin."""
-        passages, found = self.passages(readings), [dict[int, np.ndarray]() for _ in readings]
+        passages = self.passages(parsed_texts)
+        found: list[dict[int, np.ndarray]] = [{} for _ in parsed_texts]
         for indices, states in self.runner.run([passage.row for passage in passages], fast=True):
             batch = [passages[index] for index in indices]
-            with torch.no_grad():
-                rows = iter(self.log_odds(states, batch, readings).cpu().numpy())
+            padded_rows = iter(self.log_odds(states, batch).cpu().numpy())
             for passage in batch:
-                origins = readings[passage.index].origins
-                found[passage.index] |= {at: next(rows)[: len(origins[at].words)] for at in passage.positions}
+                for position, origins in passage.origins.items():
+                    found[passage.text_number][position] = next(padded_rows)[: len(origins.words)]
         return found
 
-    def passages(self, readings: Sequence[Reading]) -> list[Passage]:
+    def passages(self, parsed_texts: Sequence[ParsedText]) -> list[Passage]:
         passages = []
-        for index, pieces in enumerate(self.reader.pieces([reading.text.string for reading in readings])):
-            spans = readings[index].text.current_spans()
-            for group in pieces.groups({position: spans[position] for position in readings[index].origins}):
-                row, truths = self.reader.row(pieces, [spans[position] for position in group], "nothing")
-                passages.append(Passage(index, group, row, list(map(len, truths))))
+        tokenized = self.reader.pieces([parsed.text.string for parsed in parsed_texts])
+        for number, (parsed, pieces) in enumerate(zip(parsed_texts, tokenized)):
+            spans = parsed.text.current_spans()
+            for positions in pieces.groups({position: spans[position] for position in parsed.origins}):
+                row, word_tokens = self.reader.row(pieces, [spans[position] for position in positions], "nothing")
+                origins = {position: parsed.origins[position] for position in positions}
+                passages.append(Passage(number, row, origins, list(map(len, word_tokens))))
         return passages
 
-    def log_odds(self, states: Tensor, passages: Sequence[Passage], readings: Sequence[Reading]) -> Tensor:
+    def log_odds(self, states: Tensor, passages: Sequence[Passage]) -> Tensor:
         """A padded row for each word of `passages`, from the states of their tokens."""
+        token_counts = [count for passage in passages for count in passage.token_counts]
+        word_states = _means(states, np.arange(len(states)), token_counts)
 
-        def means(rows: Tensor, indices: Any, lengths: Sequence[int]) -> Tensor:
-            indices, starts = (torch.as_tensor(a, device=rows.device) for a in (indices, np.cumsum(lengths) - lengths))
-            return embedding_bag(indices, rows, starts, mode="mean")
+        origins = [own for passage in passages for own in passage.origins.values()]
+        origin_counts = [len(own.words) for own in origins]
+        origin_tokens = [self.reader.tokens(word) for own in origins for word in own.words]
+        origin_vectors = _means(self.embeddings, np.concatenate(origin_tokens), list(map(len, origin_tokens)))
 
-        origins = [readings[passage.index].origins[at] for passage in passages for at in passage.positions]
-        counts = [len(own.words) for own in origins]
-        tokens = [self.reader.tokens(word) for own in origins for word in own.words]
-        embedded = means(self.table, np.concatenate(tokens), list(map(len, tokens)))
-        words = means(states, np.arange(len(states)), [count for passage in passages for count in passage.pieces])
-        said = self.head(words.float()).repeat_interleave(torch.tensor(counts, device=states.device), 0)
-        prior = torch.from_numpy(np.concatenate([own.log_odds for own in origins])).to(said)
-        scores = prior + said[:, 0] + (said[:, 1:] * embedded).sum(1)
-        return pad_sequence(list(scores.split(counts)), batch_first=True, padding_value=NO_ORIGIN)
+        outputs = self.head(word_states.float())
+        outputs = outputs.repeat_interleave(torch.tensor(origin_counts, device=states.device), 0)  # one for each origin
+        without_context = torch.from_numpy(np.concatenate([own.log_odds for own in origins])).to(outputs)
+        scores = without_context + outputs[:, 0] + (outputs[:, 1:] * origin_vectors).sum(1)
+        return pad_sequence(list(scores.split(origin_counts)), batch_first=True, padding_value=NO_ORIGIN)
+
+
+def _means(table: Tensor, rows: np.ndarray, lengths: Sequence[int]) -> Tensor:
+    """The mean in `table` of each run of `rows`, which are cut into runs of these lengths."""
+    starts = torch.as_tensor(np.cumsum(lengths) - lengths, device=table.device)
+    return embedding_bag(torch.as_tensor(rows, device=table.device), table, starts, mode="mean")

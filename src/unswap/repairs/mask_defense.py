@@ -10,100 +10,146 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from unswap.core import engine
 from unswap.core.engine import Request, Search
-from unswap.core.text import Text, match_case
+from unswap.core.text import Text, match_case, plain
 from unswap.errors import InputError, RunError
-from unswap.language.english.words import plain
+from unswap.language.language import Language
+from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.lexicon import WordVectors
 from unswap.language.load import load_vectors
-from unswap.models.masked_lm import DEFAULT_MASKED_LM, Guess, MaskedLM, Question, masked_lm
-from unswap.models.passages import Pieces
-from unswap.repairs.repair import Portable, Repaired
+from unswap.models.masked_lm import Guess, MaskedLM, Question, masked_lm
+from unswap.models.passages import Hide, Pieces
+from unswap.repairs.repair import Repaired, SentAsSettings
 from unswap.repairs.revision import revision
 
 VISITS = 50  # the paper looks at no more than this many positions
 
 
 @dataclass(frozen=True, kw_only=True)
-class MaskDefense(Portable):
+class MaskDefense(SentAsSettings):
     """Replace the `n` least likely words by what a masked language model expects, if that is close in meaning.
 
-    Close means a cosine at least `alpha` deviations above the lexicon's mean. With `every` set to k, each pass masks
-    every k-th word, so a text takes k passes and not one for each word.
+    Args:
+        alpha: Close means a cosine at least this many deviations above the lexicon's mean.
+        n: The most words to change in a text.
+        candidates: How many of the model's predictions to look through at a position.
+        every: With k, each pass masks every k-th word, so a text takes k passes and not one for each word.
+        model: A masked language model's Hub name or folder. By default, the language's.
+        lexicon: Word vectors in place of the language's built-in ones.
+        language: A code or a `Language`.
+        precision: "auto", "fp32", "bf16", "fp16" or "int8". "fp32" is the paper's arithmetic.
+        device: Such as "cpu" or "cuda:1". By default, a GPU if there is one.
+
+    Example:
+        (result,) = unswap.MaskDefense(every=8)(["The flick was unspeakably tedious."])
+        print(result.text)
     """
 
     alpha: float = 2.0
     n: int = 3
     candidates: int = 50
     every: int | None = None
-    model: str = DEFAULT_MASKED_LM
+    model: str | None = None
     lexicon: str | Path | WordVectors | None = None
+    language: str | Language = DEFAULT_LANGUAGE
     precision: str = "auto"
     device: str | None = None
 
     def __post_init__(self) -> None:
+        open_language(self.language)  # an unknown one is refused now
         for name, least in ("n", 0), ("candidates", 1), ("every", 2):
-            if (value := getattr(self, name)) is not None and value < least:
+            value = getattr(self, name)
+            if value is not None and value < least:
                 raise InputError(f"Mask-Defense's {name!r} must be at least {least}, not {value}.")
 
     def __call__(self, texts: Sequence[str]) -> list[Repaired]:
         if isinstance(texts, str):
             raise InputError("Give Mask-Defense a list of texts, not one string.")
+        searches = (self._repair(number, self._language.parse(text)) for number, text in enumerate(texts))
         try:
-            found = dict(engine.run(self._repair(index, Text.parse(text)) for index, text in enumerate(texts)))
+            found = dict(engine.run(searches))
         except engine.ServiceError as error:
             raise RunError(f"The masked language model failed: {error}") from error
-        return [Repaired(found[index].string, found[index].edits) for index in range(len(found))]
+        return [Repaired(found[number].string, found[number].edits) for number in range(len(found))]
 
     def describe(self) -> dict[str, Any]:
-        settings = {name: getattr(self, name) for name in ("alpha", "n", "candidates", "every", "model")}
         return {
             "name": "mask-defense",
-            **settings,
+            "alpha": self.alpha,
+            "n": self.n,
+            "candidates": self.candidates,
+            "every": self.every,
+            "model": self._model_name,
             "revision": self._revision,
             "lexicon": self._vectors.name,
             "precision": self._lm.runner.precision,
         }
 
-    def _repair(self, index: int, text: Text) -> Search[tuple[int, Text]]:
+    def _repair(self, number: int, text: Text) -> Search[tuple[int, Text]]:
+        """`number` comes back with the result, as searches end in any order."""
         (pieces,) = self._lm.reader.pieces([text.source])
-        words = [position for position, span in enumerate(text.spans) if pieces.of(span)]
-        guesses = yield from self._guess(
-            text, pieces, [at for at in words if text.original(at) in self._vectors], "word"
-        )
-        swaps = {at: new for at, guess in guesses.items() if (new := self._replacement(text.original(at), guess))}
-        if len(swaps) <= self.n and len(words) <= VISITS:  # all are made, so their order cannot matter
-            return index, text.with_swaps(sorted(swaps.items()))
+        positions = [position for position, span in enumerate(text.spans) if pieces.of(span)]
+        in_lexicon = [position for position in positions if text.original(position) in self._vectors]
+        guesses = yield from self._guess(text, pieces, in_lexicon, "word")
+        swaps = {}
+        for position, guess in guesses.items():
+            replacement = self._replacement(text.original(position), guess)
+            if replacement:
+                swaps[position] = replacement
 
-        losses = {position: guess.loss for position, guess in guesses.items()}
+        if len(swaps) <= self.n and len(positions) <= VISITS:  # all are made, so their order cannot matter
+            chosen = list(swaps)
+        else:
+            losses = {position: guess.loss for position, guess in guesses.items()}
+            if not self.every:
+                losses = yield from self._exact_losses(text, pieces, positions, losses, swaps)
+            chosen = self._chosen(losses, swaps, VISITS)
+        return number, text.with_swaps((position, swaps[position]) for position in sorted(chosen))
 
-        def visits() -> list[int]:
-            return sorted(losses, key=lambda position: (-losses[position], position))
+    def _exact_losses(
+        self, text: Text, pieces: Pieces, positions: list[int], losses: dict[int, float], swaps: dict[int, str]
+    ) -> Search[dict[int, float]]:
+        """`losses` lacks words without a vector, and has only a word's first piece. Mend that where it matters."""
+        inexact = [
+            position for position in positions if position not in losses or len(pieces.of(text.spans[position])) > 1
+        ]
+        replaceable = [position for position in inexact if position in swaps]
+        losses = losses | (yield from self._piece_losses(text, pieces, replaceable))
 
-        def chosen(most: int) -> list[int]:
-            return [position for position in visits()[:most] if position in swaps][: self.n]
+        # A word without a replacement matters only if it could use up the visits, which is rare.
+        others = [position for position in inexact if position not in swaps]
+        at_worst = self._chosen(losses, swaps, max(VISITS - len(others), 0))
+        at_best = self._chosen(losses, swaps, len(positions))
+        if len(positions) > VISITS and at_worst != at_best:
+            losses |= yield from self._piece_losses(text, pieces, others)
+        return losses
 
-        if not self.every:
-            unsure = [at for at in words if at not in losses or len(pieces.of(text.spans[at])) > 1]
-            # A word without a replacement matters only if it could use up the visits, which is rare.
-            needed, rest = [at for at in unsure if at in swaps], [at for at in unsure if at not in swaps]
-            losses |= {at: g.loss for at, g in (yield from self._guess(text, pieces, needed, "pieces")).items()}
-            if chosen(max(VISITS - len(rest), 0)) != chosen(len(words)) and len(words) > VISITS:
-                losses |= {at: g.loss for at, g in (yield from self._guess(text, pieces, rest, "pieces")).items()}
-        return index, text.with_swaps((position, swaps[position]) for position in sorted(chosen(VISITS)))
+    def _piece_losses(self, text: Text, pieces: Pieces, positions: list[int]) -> Search[dict[int, float]]:
+        guesses = yield from self._guess(text, pieces, positions, "pieces")
+        return {position: guess.loss for position, guess in guesses.items()}
 
-    def _guess(
-        self, text: Text, pieces: Pieces, positions: list[int], hide: Literal["word", "pieces"]
-    ) -> Search[dict[int, Guess]]:
-        groups = defaultdict(list)
+    def _chosen(self, losses: dict[int, float], swaps: dict[int, str], visits: int) -> list[int]:
+        """The first `n` that have a replacement, among that many of the least likely words."""
+        least_likely_first = sorted(losses, key=lambda position: (-losses[position], position))
+        return [position for position in least_likely_first[:visits] if position in swaps][: self.n]
+
+    def _guess(self, text: Text, pieces: Pieces, positions: list[int], hide: Hide) -> Search[dict[int, Guess]]:
+        passes = defaultdict(list)
         for position in positions:
-            groups[pieces.passage(text.spans[position]), position % (self.every or len(text))].append(position)
-        spans = [tuple(text.spans[position] for position in group) for group in groups.values()]
-        answers = yield Request(self._lm.ask, [Question(text.source, own, hide, self.candidates) for own in spans])
-        return {at: guess for group, guesses in zip(groups.values(), answers) for at, guess in zip(group, guesses)}
+            turn = position % self.every if self.every else position
+            passes[pieces.passage(text.spans[position]), turn].append(position)
+        questions = [
+            Question(text.source, tuple(text.spans[position] for position in masked), hide, self.candidates)
+            for masked in passes.values()
+        ]
+        answers = yield Request(self._lm.ask, questions)
+        guesses: dict[int, Guess] = {}
+        for masked, answer in zip(passes.values(), answers):
+            guesses.update(zip(masked, answer))
+        return guesses
 
     def _replacement(self, word: str, guess: Guess) -> str | None:
         candidates = list(filter(None, map(self._lm.word, guess.tokens[0].tolist())))
@@ -115,14 +161,22 @@ class MaskDefense(Portable):
                 return match_case(candidate, word)
         return None
 
+    @property
+    def _language(self) -> Language:
+        return open_language(self.language)
+
+    @property
+    def _model_name(self) -> str:
+        return self.model or self._language.masked_lm
+
     @cached_property
     def _revision(self) -> str | None:
-        return revision(self._lm.fingerprint, self._vectors)
+        return revision(self._lm.fingerprint, self._language, self._vectors)
 
     @cached_property
     def _lm(self) -> MaskedLM:
-        return masked_lm(self.model, self.precision, self.device)
+        return masked_lm(self._model_name, self.precision, self.device)
 
     @cached_property
     def _vectors(self) -> WordVectors:
-        return load_vectors(self.lexicon, "Mask-Defense")
+        return load_vectors(self.lexicon, self._language, needed_by="Mask-Defense")

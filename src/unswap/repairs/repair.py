@@ -8,15 +8,28 @@ from unswap.core.text import Edit
 
 
 @dataclass(frozen=True)
-class Fix(Edit):
+class ScoredEdit(Edit):
     confidence: float  # the chance that `old` was not what the writer wrote
 
 
 @dataclass(frozen=True)
 class Repaired:
+    """What a repair made of one text.
+
+    Args:
+        text: The text with only the edited words changed.
+        edits: Each has `start`, a character offset in the input, and `old` and `new`. Those of `AutoRepair` and
+            `Denoiser` also have a `confidence`.
+        suspicion: The chance that the text was attacked, from a repair that can tell.
+
+    Example:
+        (result,) = unswap.AutoRepair()(["The servce was slow."])
+        print(result.text, [(edit.old, edit.new) for edit in result.edits])
+    """
+
     text: str
     edits: list[Edit]
-    suspicion: float | None = None  # the chance that the text was attacked, from a repair that can tell
+    suspicion: float | None = None
 
     def __str__(self) -> str:
         return self.text
@@ -26,14 +39,31 @@ class Repaired:
 
 
 class Repair(Protocol):
+    """Rewrites texts before a classifier reads them. Any object with these two methods will do as `repair=`.
+
+    Example:
+        class Lower:
+            def __call__(self, texts):
+                return [unswap.Repaired(text.lower(), []) for text in texts]
+
+            def describe(self):
+                return {"name": "lower"}
+
+        defended = unswap.defend("model/", Lower())
+    """
+
     def __call__(self, texts: Sequence[str]) -> list[Repaired]:
-        """One result for each text, whichever other texts come with it."""
+        """Give one result for each text, whichever other texts come with it.
+
+        Args:
+            texts: Single strings. Of a sentence pair, a repair gets only the second.
+        """
 
     def describe(self) -> dict[str, Any]:
         """What a run records to identify the repair. It has at least a `name`."""
 
 
-class Portable:
+class SentAsSettings:
     """For a repair that is a dataclass: Ray sends its settings to a worker, and not the models that it has loaded."""
 
     def __getstate__(self: Any) -> dict[str, Any]:

@@ -2,32 +2,53 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from unswap.language.language import Language
+from unswap.language.languages import LANGUAGES
 from unswap.language.lexicon import WordVectors
 
-_LIBRARIES = ("wordfreq", "confusable-homoglyphs")  # their tables decide edits
+_LIBRARIES = ("wordfreq", "confusable-homoglyphs", "regex")  # their tables decide edits
 _PACKAGE = Path(__file__).parents[1]
-_RULE_FOLDERS = ("repairs", "repairs/noisy_channel", "language", "language/english", "language/english/data")
 
 
-def revision(model: str | None, vectors: WordVectors, *rest: Any) -> str | None:
-    """Of a model's digest, the lexicon, the repairs' own rules and `rest`. None if the model has no digest."""
-    if model is None:
+def revision(model: str | None, language: Language, vectors: WordVectors, *rest: Any) -> str | None:
+    """Of a model's digest, the language, the lexicon, unswap's own files and `rest`.
+
+    None if the model has no digest, or if the language is a user's own, which can hold code.
+    """
+    if model is None or language not in LANGUAGES.values():
         return None
-    rules = [folder_digest(_PACKAGE / name) for name in _RULE_FOLDERS]
     versions = [version(library) for library in _LIBRARIES]
+    parts = [model, language.code, vectors.words, _own_digest(), versions, rest]
     digest = hashlib.sha256(vectors.vectors.tobytes())
-    digest.update(json.dumps([model, vectors.words, rules, versions, rest], sort_keys=True).encode())
+    digest.update(json.dumps(parts, sort_keys=True).encode())
     return digest.hexdigest()[:16]
 
 
 def folder_digest(folder: Path) -> str:
-    """Of the name and content of every file that lies directly in `folder`."""
+    """Of every file that lies directly in `folder`."""
+    return _digest(folder, folder.iterdir())
+
+
+def package_digest(package: Path) -> str:
+    """Of every source and data file. A repair runs through most of the package, and a list would go stale."""
+    return _digest(package, (path for path in package.rglob("*") if path.parent.name != "__pycache__"))
+
+
+@cache
+def _own_digest() -> str:
+    return package_digest(_PACKAGE)
+
+
+def _digest(folder: Path, paths: Iterable[Path]) -> str:
     digest = hashlib.sha256()
-    for path in sorted(filter(Path.is_file, folder.iterdir())):
+    for path in sorted(filter(Path.is_file, paths)):
+        digest.update(bytes(path.relative_to(folder)))
         with path.open("rb") as stream:
-            digest.update(bytes(Path(path.name)) + hashlib.file_digest(stream, "sha256").digest())
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()

@@ -8,7 +8,7 @@ import regex
 from rapidfuzz.distance import OSA
 
 from unswap.core.text import Edit, Text, match_case, plain
-from unswap.language.english.words import in_addresses
+from unswap.language.addresses import in_addresses
 from unswap.language.language import Language
 from unswap.language.lexicon import Lexicon
 from unswap.language.load import is_built_in

@@ -10,17 +10,21 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from unswap.language.lexicon import WordVectors, unit_rows
+from unswap.core.text import WORD, plain
+from unswap.language.build.wordnet_source import ANTONYM, Database
+from unswap.language.english.language import ENGLISH
 from unswap.language.english.wordnet import TAGS
-from unswap.language.build.wordnet_source import Database
-from unswap.language.english.words import STOP_WORDS, plain
-from unswap.core.text import WORD
+from unswap.language.lexicon import WordVectors, unit_rows
 
 WIDTH = 256
 
-# How strongly words of linked synsets attract, beside 1 within a synset.
+# How strongly words of linked synsets attract, beside 1 within a synset. The keys are WordNet's symbols for "similar
+# to", "see also", "verb group" and "kind of".
 LINKS = {"&": 0.5, "^": 0.3, "$": 0.5, "@": 0.5}
-ROUNDS, ATTRACT, REPEL = 3, 2.0, 0.6
+ROUNDS = 3
+ATTRACT = 2.0
+REPEL = 0.6
+INDIRECT_REPEL = 0.2  # of an antonym that is one only through a similar adjective
 
 
 def build(
@@ -33,19 +37,24 @@ def build(
     parts = [_centred(embed(ordered))]
     if blend:
         rows = np.array([blend.rows.get(word, -1) for word in ordered])
-        parts.append(_centred(blend.vectors[rows]) * (rows >= 0)[:, None])
-    return WordVectors("new", ordered, counter_fit(np.hstack(parts), *constraints(database, ordered)))
+        is_known = rows >= 0
+        parts.append(np.where(is_known[:, None], _centred(blend.vectors[rows]), 0))
+    attract, repel = constraints(database, ordered)
+    return WordVectors("new", ordered, counter_fit(np.hstack(parts), attract, repel))
 
 
 def common_words(vocabulary: Iterable[str]) -> set[str]:
     """Stop words, and the plain English words in a tokenizer's vocabulary, which WordNet lacks if they are names."""
-    return {word for word in vocabulary if word.isascii() and word.isalpha() and len(word) > 1} | STOP_WORDS
+    letters = set(ENGLISH.alphabet)
+    return {word for word in vocabulary if letters.issuperset(word) and len(word) > 1} | ENGLISH.stop_words
 
 
 def counter_fit(start: np.ndarray, attract: Any, repel: Any) -> np.ndarray:
     variances, axes = np.linalg.eigh(start.T @ start)
     # Half-way to white: the strongest axes say what topic a word is on, which is not what it means.
-    start = vectors = unit_rows(start @ (axes * variances.clip(min=1e-3) ** -0.25)[:, -WIDTH:])
+    scaled_axes = axes * variances.clip(min=1e-3) ** -0.25
+    start = unit_rows(start @ scaled_axes[:, -WIDTH:])
+    vectors = start
     for _ in range(ROUNDS):
         opposite = repel @ vectors
         # Only what a word shares with its antonyms is removed, so they end unrelated and not mirrored.
@@ -59,7 +68,7 @@ def constraints(database: Database, words: Sequence[str]) -> tuple[Any, Any]:
     count = len(database.synsets)
     cells: dict[str, list[tuple[int, int, float]]] = {tag: [] for tag in TAGS}
     for row, word in enumerate(words):
-        senses = [] if word in STOP_WORDS else database.senses.get(word, [])
+        senses = [] if word in ENGLISH.stop_words else database.senses.get(word, [])
         total = sum(frequency for _, _, frequency in senses)
         for tag, synset, frequency in senses:
             cells[tag].append((row, synset, (frequency / total) ** 0.5))
@@ -71,8 +80,10 @@ def constraints(database: Database, words: Sequence[str]) -> tuple[Any, Any]:
 
     near = sparse.eye_array(count) + sum(weight * _damped(links(symbol)) for symbol, weight in LINKS.items())
     poles = _matrix([(synset, pole, 1.0) for synset, pole in enumerate(database.poles)], (count, count))
-    far = links("!") + 0.2 * _damped(poles @ links("!") @ poles.T)
-    attract, repel = (sum(member @ relation @ member.T for member in members) for relation in (near, far))
+    antonyms = links(ANTONYM)
+    far = antonyms + INDIRECT_REPEL * _damped(poles @ antonyms @ poles.T)
+    attract = sum(member @ near @ member.T for member in members)
+    repel = sum(member @ far @ member.T for member in members)
     return _rows_below_one(attract), _rows_below_one(repel)
 
 

@@ -2,8 +2,9 @@
 
 import regex
 
+from unswap.core.text import plain
 from unswap.language.english.wordnet import BITS, wordnet
-from unswap.language.english.words import is_negation, plain
+from unswap.language.language import Language
 
 _ALWAYS = ("non", "un", "anti")
 _SOMETIMES = ("in", "im", "il", "ir", "dis", "de", "mis", "mal", "a", "ab")  # they also open "income" and "display"
@@ -23,9 +24,9 @@ _BROKEN_CONTRACTION = regex.compile(
 )
 
 
-def negates(word: str) -> bool:
+def negates(word: str, language: Language) -> bool:
     """Whether `word`, standing alone, negates its neighbours."""
-    return is_negation(word) or plain(word) in _NEGATING_WORDS
+    return language.is_negation(word) or plain(word) in _NEGATING_WORDS
 
 
 def in_broken_contractions(text: str) -> set[int]:
@@ -33,22 +34,26 @@ def in_broken_contractions(text: str) -> set[int]:
     return {at for match in _BROKEN_CONTRACTION.finditer(text) for at in range(*match.span())}
 
 
-def polarity(word: str) -> str:
+def polarity(word: str, language: Language) -> str:
     """Of a word in its plain form: "not" if a part negates it, a prefix such as "hypo" that has an opposite, or ""."""
-    if any(map(negates, word.split("-"))) or _SUFFIX.search(word):
+    if any(negates(part, language) for part in word.split("-")) or _SUFFIX.search(word):
         return "not"
     for prefix in _DIRECTIONS:
         if _stem(word, prefix):
             return prefix
     if any(_stem(word, prefix) for prefix in _ALWAYS):
         return "not"
-    english = wordnet()
     for prefix in _SOMETIMES:
-        if stem := _stem(word, prefix):
-            both_describe = word in english and english.tags(word) & english.tags(stem) & _DESCRIBING
-            if both_describe or english.are_antonyms(word, stem):
-                return "not"
+        stem = _stem(word, prefix)
+        if stem and _is_opposite(word, stem):
+            return "not"
     return ""
+
+
+def _is_opposite(word: str, stem: str) -> bool:
+    english = wordnet()
+    both_describe = word in english and bool(english.tags(word) & english.tags(stem) & _DESCRIBING)
+    return both_describe or english.are_antonyms(word, stem)
 
 
 def _stem(word: str, prefix: str) -> str | None:

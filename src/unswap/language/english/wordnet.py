@@ -16,16 +16,28 @@ TAGS = ("NN", "NNS", "NNP", "VB", "VBD", "VBG", "VBN", "VBZ", "JJ", "JJR", "JJS"
 BITS = {tag: 1 << index for index, tag in enumerate(TAGS)}
 _CLASSES = [sum(BITS[tag] for tag in TAGS if tag[0] in initials) for initials in ("NV", "J", "R", "F")]
 
-# The endings that WordNet's own look-up detaches.
+# For each part of speech, the endings that WordNet's own look-up detaches, and what it puts in their place.
 _ENDINGS = {
-    "n": "s: ses:s ves:f xes:x zes:z ches:ch shes:sh men:man ies:y",
-    "v": "s: ies:y es:e es: ed:e ed: ing:e ing:",
-    "a": "er: est: er:e est:e",
-    "r": "",
+    "n": [
+        ("s", ""),
+        ("ses", "s"),
+        ("ves", "f"),
+        ("xes", "x"),
+        ("zes", "z"),
+        ("ches", "ch"),
+        ("shes", "sh"),
+        ("men", "man"),
+        ("ies", "y"),
+    ],
+    "v": [("s", ""), ("ies", "y"), ("es", "e"), ("es", ""), ("ed", "e"), ("ed", ""), ("ing", "e"), ("ing", "")],
+    "a": [("er", ""), ("est", ""), ("er", "e"), ("est", "e")],
+    "r": [],
 }
 
 
 class WordNet:
+    """A synset is one sense, with the lemmas that can have it. Its pole is the synset whose antonyms it shares."""
+
     def __init__(self, table: dict[str, Any]) -> None:
         self._lemmas: list[str] = table["lemmas"]
         self._exceptions: dict[str, dict[str, list[str]]] = table["exceptions"]
@@ -38,7 +50,8 @@ class WordNet:
         for synset, (part, lemmas) in enumerate(zip(table["parts"], self._lemmas)):
             for lemma in lemmas.lower().split():
                 self._senses[part + lemma].append(synset)
-        self.synsets, self._opposites = lru_cache(1 << 17)(self._synsets), lru_cache(256)(self._find_opposites)
+        self.synsets = lru_cache(1 << 17)(self._find_synsets)
+        self._opposites = lru_cache(256)(self._find_opposites)
 
     def __contains__(self, word: str) -> bool:
         return plain(word) in self._tags
@@ -49,7 +62,8 @@ class WordNet:
 
     def are_antonyms(self, word: str, other: str) -> bool:
         """In any sense, directly or through the adjectives that they are similar to."""
-        return not self._opposites(plain(word)).isdisjoint(map(self._poles.__getitem__, self.synsets(plain(other))))
+        other_poles = [self._poles[synset] for synset in self.synsets(plain(other))]
+        return not self._opposites(plain(word)).isdisjoint(other_poles)
 
     def tags(self, word: str) -> int:
         """The bits of the tags that `word` commonly has. An unknown word is taken for a name."""
@@ -57,8 +71,9 @@ class WordNet:
 
     def same_class(self, word: str, other: str) -> bool:
         """Whether both can be one part of speech. Nouns and verbs count as one, as in TextAttack."""
-        left, right = self.tags(word), self.tags(other)
-        return any(left & bits and right & bits for bits in _CLASSES)
+        tags = self.tags(word)
+        other_tags = self.tags(other)
+        return any(tags & bits and other_tags & bits for bits in _CLASSES)
 
     def same_form(self, word: str, other: str) -> bool:
         return bool(self.tags(word) & self.tags(other))
@@ -72,13 +87,16 @@ class WordNet:
     def _find_opposites(self, word: str) -> set[int]:
         return {pole for synset in self.synsets(word) for pole in self._opposed.get(self._poles[synset], ())}
 
-    def _synsets(self, word: str) -> list[int]:
-        found = []
-        for part, endings in _ENDINGS.items():
-            rules = (rule.split(":") for rule in endings.split())
-            bases = self._exceptions[part].get(word) or [word.removesuffix(a) + b for a, b in rules if word.endswith(a)]
-            found += [synset for base in (word, *bases) for synset in self._senses.get(part + base, ())]
+    def _find_synsets(self, word: str) -> list[int]:
+        found: list[int] = []
+        for part in _ENDINGS:
+            for form in word, *self._base_forms(word, part):
+                found += self._senses.get(part + form, ())
         return found
+
+    def _base_forms(self, word: str, part: str) -> list[str]:
+        irregular = self._exceptions[part].get(word)
+        return irregular or [word.removesuffix(old) + new for old, new in _ENDINGS[part] if word.endswith(old)]
 
 
 @cache

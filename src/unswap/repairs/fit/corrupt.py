@@ -1,87 +1,103 @@
 """Make examples for a repair to learn from: clean text with random edits of every kind that attacks use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from unswap.core.text import Text, match_case
-from unswap.language.english.wordnet import wordnet
-from unswap.language.english.words import STOP_WORDS, is_number, plain
-from unswap.language.lexicon import Lexicon
-from unswap.language.typos import bugs, slips
-from unswap.repairs.noisy_channel.candidate_index import Sources
-from unswap.repairs.noisy_channel.parse import Reading, read
+from unswap.core.text import Text, match_case, plain
+from unswap.language.candidates import Candidates
+from unswap.language.typos import bugs
+from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
+from unswap.repairs.noisy_channel.parse import ParsedText, parse
 
+# Each text draws one of each, so a kind that is listed more often is drawn more often.
 RATES = (0, 0.08, 0.15, 0.25, 0.35)  # of a text's content words
-KINDS = ("near", "near", "near", "far", "far", "wordnet", "wordnet", "wordnet", "typo", "typo")
+KINDS = ("near", "near", "near", "far", "far", "thesaurus", "thesaurus", "thesaurus", "typo", "typo")
+STOP_WORD_FACTOR = 0.05  # attacks mostly spare stop words
 
 
 @dataclass(frozen=True)
-class Lesson:
-    reading: Reading
-    written: dict[int, str]  # by position, the original of each word that was tampered with
+class TrainingExample:
+    parsed: ParsedText
+    originals: dict[int, str]  # by position, what stood in the place of each corrupted word
 
     def answers(self, position: int) -> np.ndarray:
-        """Which are right: keeping the word, then each origin. If the true one is missing, any origin is."""
-        words, truth = self.reading.origins[position].words, self.written.get(position)
-        return np.array([truth is None, *(truth is not None and (truth == w or truth not in words) for w in words)])
+        """Which choices are right: keeping the word, then each origin. If the true one is missing, any origin is."""
+        origins = self.parsed.origins[position].words
+        original = self.originals.get(position)
+        if original is None:
+            return np.array([True] + [False] * len(origins))
+        if original not in origins:
+            return np.array([False] + [True] * len(origins))
+        return np.array([False] + [origin == original for origin in origins])
 
 
-def loss(log_odds: Tensor, right: Tensor) -> Tensor:
-    """Cross-entropy over keeping each word and its origins. Both have a padded row for each word."""
-    scores = torch.nn.functional.pad(log_odds, (1, 0))
-    return (scores.logsumexp(1) - scores.masked_fill(~right, -torch.inf).logsumexp(1)).mean()
+class Corrupter:
+    def __init__(self, index: CandidateIndex) -> None:
+        self._index = index
+        self._language = index.vocabulary.language
+        self._candidates = Candidates(self._language, index.vectors)
+        self._neighbors: dict[str, list[str]] = {}
 
+    def examples(self, sources: Sequence[str], rng: Random) -> list[TrainingExample]:
+        texts = self._corrupted(list(map(self._language.parse, sources)), rng)
+        parsed_texts = parse([text.string for text in texts], self._index)
+        return [TrainingExample(parsed, _originals(text, parsed)) for text, parsed in zip(texts, parsed_texts)]
 
-class Tamperer:
-    def __init__(self, sources: Sources) -> None:
-        self.sources, self._near = sources, dict[str, list[str]]()
+    def _corrupted(self, texts: list[Text], rng: Random) -> list[Text]:
+        plans = [self._plan(text, rng) for text in texts]
+        chosen = [text.original(position) for text, (_, positions) in zip(texts, plans) for position in positions]
+        self._look_up(map(plain, chosen))  # all at once, which costs far less
 
-    def lessons(self, sources: Sequence[str], rng: Random) -> list[Lesson]:
-        texts = self._tampered(list(map(Text.parse, sources)), rng)
-        lessons = []
-        for text, reading in zip(texts, read([text.string for text in texts], self.sources)):
-            spans = text.current_spans()
-            owner = {at: position for position in text.changed for at in range(*spans[position])}
-            touched = {at: owner.get(reading.text.spans[at][0]) for at in reading.origins}
-            lessons.append(Lesson(reading, {at: plain(text.original(p)) for at, p in touched.items() if p is not None}))
-        return lessons
+        corrupted = []
+        for text, (kind, positions) in zip(texts, plans):
+            swaps = []
+            for position in positions:
+                word = text.original(position)
+                options = self._replacements(word, kind, rng)
+                if options:
+                    swaps.append((position, match_case(rng.choice(options), word)))
+            corrupted.append(text.with_swaps(swaps))
+        return corrupted
 
-    def _tampered(self, texts: list[Text], rng: Random) -> list[Text]:
-        plans = []
-        for text in texts:
-            rate, kind = rng.choice(RATES), rng.choice(KINDS)
-            words = {at: plain(text.original(at)) for at in range(len(text))}
-            # Attacks mostly spare stop words.
-            odds = {at: rate * (0.05 if word in STOP_WORDS else not is_number(word)) for at, word in words.items()}
-            plans.append((kind, {at: word for at, word in words.items() if rng.random() < odds[at]}))
-        self._look_up([word for _, words in plans for word in words.values()], self.sources.vectors)
-        return [
-            text.with_swaps(
-                (at, match_case(new, text.original(at)))
-                for at, word in words.items()
-                if (new := self._edit(word, kind, rng))
-            )
-            for text, (kind, words) in zip(texts, plans)
-        ]
+    def _plan(self, text: Text, rng: Random) -> tuple[str, list[int]]:
+        """The kind of edit to make, and at which positions."""
+        rate = rng.choice(RATES)
+        kind = rng.choice(KINDS)
+        return kind, [position for position, word in enumerate(text.words) if rng.random() < self._chance(word, rate)]
 
-    def _edit(self, word: str, kind: str, rng: Random) -> str | None:
-        options = self._near[word]
+    def _chance(self, word: str, rate: float) -> float:
+        if self._language.is_stop_word(word):
+            return rate * STOP_WORD_FACTOR
+        return 0 if self._language.is_number(word) else rate
+
+    def _replacements(self, written: str, kind: str, rng: Random) -> list[str]:
+        word = plain(written)
         if kind == "typo":
-            options = slips(word, rng) + bugs(word, rng)[:1]
-        elif kind == "wordnet":
-            options = wordnet().synonyms(word)
-        elif kind == "far" and options:  # two steps away, as an attacker's own lexicon would differ from ours
-            self._look_up([between := rng.choice(options)], self.sources.vectors)
-            options = self._near[between]
-        options = [new for new in options if plain(new) != word and "_" not in new]
-        return rng.choice(options) if options else None
+            options = self._candidates.slips(word, rng)
+            options += bugs(word, rng)[:1]  # the first puts a space in the word
+        elif kind == "thesaurus":
+            options = self._candidates.synonyms(written)
+        elif kind == "far" and self._neighbors[word]:  # two steps away, as an attacker's lexicon would differ from ours
+            between = rng.choice(self._neighbors[word])
+            self._look_up([between])
+            options = self._neighbors[between]
+        else:
+            options = self._neighbors[word]
+        return [new for new in options if plain(new) != word and "_" not in new]
 
-    def _look_up(self, words: list[str], lexicon: Lexicon) -> None:
-        new = [word for word in dict.fromkeys(words) if word not in self._near]
-        for word, near in zip(new, lexicon.neighbors(new)):
-            self._near[word] = [other for other, cosine in near if cosine >= 0.5 and wordnet().same_class(word, other)]
+    def _look_up(self, words: Iterable[str]) -> None:
+        new = [word for word in dict.fromkeys(words) if word not in self._neighbors]
+        self._neighbors.update(zip(new, self._candidates.neighbors_in_class(new)))
+
+
+def _originals(text: Text, parsed: ParsedText) -> dict[int, str]:
+    """Matched by character offset, since an edit can split a word, and parsing can join two."""
+    spans = text.current_spans()
+    original_at = {
+        offset: plain(text.original(position)) for position in text.changed for offset in range(*spans[position])
+    }
+    starts = {position: parsed.text.spans[position][0] for position in parsed.origins}
+    return {position: original_at[start] for position, start in starts.items() if start in original_at}

@@ -1,136 +1,123 @@
 """What a word could have been made from, and the evidence for each origin that needs no context."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
-from math import log
-from string import ascii_lowercase
 
 import numpy as np
 
-from unswap.language.english.wordnet import wordnet
-from unswap.language.english.words import STOP_WORDS, is_negation, is_number
 from unswap.language.lexicon import WordVectors
-from unswap.language.usage import Usage
+from unswap.language.typos import delete, insert, transpose
+from unswap.repairs.noisy_channel.features import features_alone
 from unswap.repairs.noisy_channel.meaning import is_misspelling, is_split, is_synonym
-from unswap.repairs.noisy_channel.weights import SPELLING, SPLIT, SYNONYM, Channel
+from unswap.repairs.noisy_channel.vocabulary import Vocabulary
+from unswap.repairs.noisy_channel.weights import SPELLING, SPLIT, SYNONYM, ChannelWeights
 
-KEPT = 16  # origins for a word
+MOST_ORIGINS = 16  # for one word
 SYNONYM_ORIGINS = 25_000  # the commonest words; a rarer one is seldom what the writer wrote
-MIN_COSINE = 0.3
-REMEMBERED = 50_000
+MIN_ORIGIN_COSINE = 0.3  # below an attack's floor, as its lexicon may not be ours
+SHORTEST_SPELLING = 3  # letters, for any but a stop word
+REMEMBERED = 50_000  # words
 
 
 @dataclass(frozen=True)
 class Origins:
-    """Likeliest first. The arrays have a row for each."""
+    """The words that one word could have been made from, likeliest first. The arrays have a row for each."""
 
     words: tuple[str, ...]
-    kinds: np.ndarray
+    kinds: np.ndarray  # of edit
     features: np.ndarray
     log_odds: np.ndarray  # against the word being what the writer wrote
     allowed: np.ndarray  # whether it may replace the word; the others only add to suspicion
-    total: float  # of all of them together
+    total: float  # the log-odds of all of them together
 
 
-class Sources:
-    """Nearness is symmetric, so the common words nearest to a rare one are those that list it as a neighbour too."""
+def total_log_odds(log_odds: np.ndarray) -> float:
+    return float(np.logaddexp.reduce(log_odds, initial=-np.inf))
 
-    def __init__(self, vectors: WordVectors, usage: Usage, channel: Channel) -> None:
-        self.vectors, self.usage, self.channel, self._english = vectors, usage, channel, wordnet()
-        words = [word for word in usage.common if word.replace("'", "").isalpha()]
-        self._spellings = {word for word in words if len(word) > 2 or word in STOP_WORDS}
-        meant = [word for word in words if word in vectors and not is_negation(word) and not is_number(word)]
-        meant = sorted(meant, key=usage.log_share, reverse=True)[:SYNONYM_ORIGINS]
-        self._common = WordVectors("common", meant, vectors.vectors[[vectors.rows[word] for word in meant]])
+
+class CandidateIndex:
+    """Finds a word's origins among the common words.
+
+    Nearness is symmetric, so the common words nearest to a rare one are those that list it as a neighbour too.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, vectors: WordVectors, weights: ChannelWeights) -> None:
+        self.vocabulary = vocabulary
+        self.vectors = vectors
+        self.weights = weights
+        language = vocabulary.language
+        common = vocabulary.usage.common
+        self._letters = set(language.alphabet.lower())
+        self._spellings = {word for word in common if len(word) >= SHORTEST_SPELLING or word in language.stop_words}
+
+        words = [word for word in common if word in vectors]
+        words = [word for word in words if not language.is_negation(word) and not language.is_number(word)]
+        words = sorted(words, key=vocabulary.usage.log_share, reverse=True)[:SYNONYM_ORIGINS]
+        self._common = WordVectors("common", words, vectors.vectors[[vectors.rows[word] for word in words]])
         self._by_synset: dict[int, list[str]] = defaultdict(list)
-        for word in meant:
-            for synset in self._english.synsets(word):
+        for word in words:
+            for synset in vocabulary.wordnet.synsets(word):
                 self._by_synset[synset].append(word)
         self._known: dict[str, Origins] = {}
-        self._facts = cache(self._look_up)  # of origins only, so it is bounded
 
-    def of(self, words: Iterable[str]) -> dict[str, Origins]:
+    def origins(self, words: Iterable[str]) -> dict[str, Origins]:
         """For words in their plain form. Two with a space between may be one that was split."""
         if len(self._known) > REMEMBERED:
             self._known = {}
         wanted = list(dict.fromkeys(words))
         new = [word for word in wanted if word not in self._known]
-        for word, near in zip(new, self.vectors.neighbors(new, among=self._common)):
-            self._known[word] = self._origins(word, [other for other, cosine in near if cosine >= MIN_COSINE])
+        for word, neighbors in zip(new, self.vectors.neighbors(new, among=self._common)):
+            near = {other for other, cosine in neighbors if cosine >= MIN_ORIGIN_COSINE}
+            self._known[word] = self._find_origins(word, near)
         return {word: self._known[word] for word in wanted}
 
     def could_be_split(self, first: str, second: str) -> bool:
-        return first + second in self._spellings and is_split(first, second)
+        return first + second in self._spellings and is_split(first, second, self.vocabulary)
 
-    def _origins(self, word: str, near: list[str]) -> Origins:
-        english = self._english
-        listed = {other for synset in english.synsets(word) for other in self._by_synset.get(synset, ())}
+    def _find_origins(self, word: str, near: set[str]) -> Origins:
+        wordnet = self.vocabulary.wordnet
+        synonyms = {other for synset in wordnet.synsets(word) for other in self._by_synset.get(synset, ())}
+        candidates = self._candidates(word, near | synonyms)
+        words = [other for other, _ in candidates]
+        kinds = np.array([kind for _, kind in candidates], int)
+        cosines = self.vectors.cosines(word, words)
+        features = features_alone(word, words, cosines, synonyms, self.vocabulary)
+        log_odds = self.weights.log_odds_alone(kinds, features)
+
+        best = np.argsort(-log_odds, kind="stable")[:MOST_ORIGINS].tolist()
+        best = [row for row in best if not (kinds[row] == SYNONYM and wordnet.are_antonyms(word, words[row]))]
+        allowed = [self._keeps_meaning(word, words[row], kinds[row], cosines[row], synonyms) for row in best]
+        return Origins(
+            words=tuple(words[row] for row in best),
+            kinds=kinds[best],
+            features=features[best],
+            log_odds=log_odds[best],
+            allowed=np.array(allowed, bool),
+            total=total_log_odds(log_odds[best]),
+        )
+
+    def _candidates(self, word: str, related: set[str]) -> list[tuple[str, int]]:
+        """Each with its kind of edit."""
         if " " in word:
-            found = [(word.replace(" ", ""), SPLIT)]
-        else:
-            found = [(other, SYNONYM) for other in sorted({*near, *listed} - {word})]
-            found += [(other, SPELLING) for other in sorted(self._spellings & _one_edit(word) - {word})]
-        others, kinds = [other for other, _ in found], np.array([kind for _, kind in found], int)
-        features = self._features(word, others, listed)
-        log_odds = self.channel.alone(kinds, features)
-        best = np.argsort(-log_odds, kind="stable")[:KEPT].tolist()
-        best = [i for i in best if kinds[i] != SYNONYM or not english.are_antonyms(word, others[i])]
-        total = float(np.logaddexp.reduce(log_odds[best], initial=-np.inf))
-        kept = tuple(others[i] for i in best)
-        allowed = self._allowed(word, kept, kinds[best], listed)
-        return Origins(kept, kinds[best], features[best], log_odds[best], allowed, total)
+            return [(word.replace(" ", ""), SPLIT)]
+        respelt = self._spellings & _one_slip_away(word, self._letters)
+        candidates = [(other, SYNONYM) for other in sorted(related - {word})]
+        return candidates + [(other, SPELLING) for other in sorted(respelt - {word})]
 
-    def _allowed(self, word: str, others: Sequence[str], kinds: np.ndarray, listed: set[str]) -> np.ndarray:
-        allowed = []
-        for other, kind, cosine in zip(others, kinds, self.vectors.cosines(word, others)):
-            if kind == SYNONYM:
-                allowed.append(is_synonym(word, other, cosine, other in listed, self.usage))
-            elif kind == SPELLING:
-                allowed.append(is_misspelling(word, other, self.usage))
-            else:
-                allowed.append(True)  # could_be_split has passed it
-        return np.array(allowed, bool)
-
-    def _features(self, word: str, others: Sequence[str], listed: set[str]) -> np.ndarray:
-        """One column for each of channel.ALONE."""
-        english, usage = self._english, self.usage
-        cosines, tags = np.nan_to_num(self.vectors.cosines(word, others)), english.tags(word)
-        own = sum(map(usage.log_share, word.split(" ")))
-        shares, stop, in_wordnet, other_tags = np.array(list(map(self._facts, others))).reshape(-1, 4).T
-        columns = [
-            1,
-            own,
-            max(own + 11, 0),
-            word not in usage,
-            word in english,
-            word in STOP_WORDS,
-            log(len(word)),
-            shares,
-            np.maximum(shares + 9, 0),
-            stop,
-            in_wordnet,
-            cosines,
-            np.maximum(cosines - 0.55, 0),
-            [other in listed for other in others],
-            (tags & other_tags.astype(int)) > 0,
-            [len(o) > len(word) or (len(o) == len(word) and sorted(o) == sorted(word)) for o in others],
-        ]
-        features = np.empty((len(others), len(columns)), np.float32)
-        for index, column in enumerate(columns):
-            features[:, index] = column
-        return features
-
-    def _look_up(self, word: str) -> tuple[float, ...]:
-        return self.usage.log_share(word), word in STOP_WORDS, word in self._english, self._english.tags(word)
+    def _keeps_meaning(self, word: str, origin: str, kind: int, cosine: float, synonyms: set[str]) -> bool:
+        if kind == SYNONYM:
+            return is_synonym(word, origin, cosine, origin in synonyms, self.vocabulary)
+        if kind == SPELLING:
+            return is_misspelling(word, origin, self.vocabulary)
+        return True  # could_be_split has passed it
 
 
-def _one_edit(word: str) -> set[str]:
-    """Every string that is one slip from `word`."""
-    edits = set()
+def _one_slip_away(word: str, letters: set[str]) -> set[str]:
+    """Every string with one letter lost, added or changed, or with two swapped."""
+    strings = {delete(word, at) for at in range(len(word))}
+    strings.update(transpose(word, at) for at in range(len(word) - 1))
     for at in range(len(word) + 1):
-        left, right = word[:at], word[at:]
-        edits |= {left + right[1:], left + right[1:2] + right[:1] + right[2:]}
-        edits.update(left + letter + rest for letter in ascii_lowercase for rest in (right, right[1:]))
-    return edits
+        for rest in word, delete(word, at):
+            strings.update(insert(rest, at, letter) for letter in letters)
+    return strings

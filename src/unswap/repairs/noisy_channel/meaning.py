@@ -4,9 +4,9 @@ Rarity is evidence of an attack, and "tarragon" is as rare as any attacker's wor
 """
 
 from unswap.language.english.negating import polarity
-from unswap.language.english.wordnet import BITS, wordnet
-from unswap.language.english.words import STOP_WORDS, is_number
-from unswap.language.usage import Usage, is_foreign
+from unswap.language.english.wordnet import BITS
+from unswap.language.foreign import is_foreign
+from unswap.repairs.noisy_channel.vocabulary import Vocabulary
 
 CLOSE = 0.7  # the least cosine of two words that WordNet does not list as synonyms
 RELATED = 0.6  # the least cosine of an everyday word and a listed synonym
@@ -20,39 +20,43 @@ _BASE_FORMS = BITS["NN"] | BITS["VB"] | BITS["JJ"] | BITS["RB"]
 _DEGREE = BITS["JJR"] | BITS["JJS"]
 
 
-def may_be_name(word: str) -> bool:
-    """Whether WordNet has `word` as a name, or does not have it."""
-    return bool(wordnet().tags(word) & BITS["NNP"])
-
-
-def is_synonym(word: str, origin: str, cosine: float, listed: bool, usage: Usage) -> bool:
-    """`listed` says whether WordNet gives the two a sense in common."""
-    tags, origin_tags = wordnet().tags(word), wordnet().tags(origin)
-    if word in STOP_WORDS or may_be_name(word) or origin_tags == BITS["NNP"]:
+def is_synonym(word: str, origin: str, cosine: float, is_listed: bool, vocabulary: Vocabulary) -> bool:
+    """`is_listed` says whether WordNet gives the two a sense in common."""
+    wordnet = vocabulary.wordnet
+    language = vocabulary.language
+    if language.is_stop_word(word) or wordnet.may_be_name(word) or not wordnet.is_common(origin):
         return False
-    if usage.log_share(word) > EVERYDAY and cosine < RELATED:  # it shares some remote sense with many words
+    if vocabulary.usage.log_share(word) > EVERYDAY and cosine < RELATED:  # it shares a remote sense with many words
         return False
+    tags = wordnet.tags(word)
+    origin_tags = wordnet.tags(origin)
     # Near a noun lie other things of its kind, as "tomato" lies near "spinach".
     is_close = cosine >= CLOSE and bool(tags & origin_tags) and not tags & NOUN
-    return (listed or is_close) and _same_form(tags, origin_tags) and polarity(word) == polarity(origin)
+    if not (is_listed or is_close):
+        return False
+    return _same_form(tags, origin_tags) and polarity(word, language) == polarity(origin, language)
 
 
-def is_misspelling(word: str, origin: str, usage: Usage) -> bool:
+def is_misspelling(word: str, origin: str, vocabulary: Vocabulary) -> bool:
     """For an `origin` that is one slip from `word`."""
-    if _is_english(word) or (is_foreign(word) and len(word) >= SHORTEST_FOREIGN):
+    usage = vocabulary.usage
+    language = vocabulary.language
+    if _is_word(word, vocabulary) or (len(word) >= SHORTEST_FOREIGN and is_foreign(word, language)):
         return False
-    if polarity(word) not in ("", polarity(origin)):
+    if polarity(word, language) not in ("", polarity(origin, language)):
         return False
-    if may_be_name(origin) and (word in usage or usage.log_share(origin) < WELL_KNOWN):  # names have many spellings
+    may_be_another_spelling = word in usage or usage.log_share(origin) < WELL_KNOWN
+    if vocabulary.wordnet.may_be_name(origin) and may_be_another_spelling:  # names have many spellings
         return False
     return usage.log_share(origin) - usage.log_share(word) >= COMMONER
 
 
-def is_split(first: str, second: str) -> bool:
+def is_split(first: str, second: str, vocabulary: Vocabulary) -> bool:
     """For two words that spell a third. "In formal" and "now here" are not "informal" and "nowhere"."""
-    if _is_english(first) and _is_english(second):
-        return not polarity(first + second) and not is_number(first + second)
-    return True
+    if not (_is_word(first, vocabulary) and _is_word(second, vocabulary)):
+        return True
+    joined = first + second
+    return not polarity(joined, vocabulary.language) and not vocabulary.language.is_number(joined)
 
 
 def _same_form(tags: int, origin_tags: int) -> bool:
@@ -62,5 +66,5 @@ def _same_form(tags: int, origin_tags: int) -> bool:
     return bool(tags & (_BASE_FORMS | origin_tags))
 
 
-def _is_english(word: str) -> bool:
-    return word in wordnet() or bool(wordnet().synsets(word))
+def _is_word(word: str, vocabulary: Vocabulary) -> bool:
+    return word in vocabulary.wordnet or bool(vocabulary.wordnet.synsets(word))

@@ -1,4 +1,4 @@
-"""Lift the disguises of English words, and leave other scripts, symbols and emoji as they are."""
+"""Remove the disguises of English words, and leave other scripts, symbols and emoji as they are."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import regex
 
 from unswap.language.disguises import only_hides, unaccented, undisguised
-from unswap.language.english.wordnet import wordnet
-from unswap.language.usage import Usage, is_foreign, is_of_another_script
-from unswap.repairs.noisy_channel.meaning import may_be_name
+from unswap.language.foreign import is_foreign, is_of_another_script
+from unswap.repairs.noisy_channel.vocabulary import Vocabulary
 
 COMMON = -13.0  # the log-share that an English word needs, for a word of another script to be read as it
 NEARBY = 2  # words on each side
+LONGEST_SYMBOL = 2  # letters
 
 _EMOJI = r"\p{Extended_Pictographic}\ufe0f"
 _SMALL_GREEK = r"[\u03b1-\u03c9]"
@@ -22,35 +22,41 @@ _SYMBOL = regex.compile(
 _LATIN = regex.compile(r"\p{Latin}")
 
 
-def lifted(words: Sequence[str], usage: Usage) -> list[str]:
+def without_disguises(words: Sequence[str], vocabulary: Vocabulary) -> list[str]:
     """Each of a text's `words`, without its disguise if it has one."""
-    clear = [_clear(word, usage) for word in words]
-    other_script = list(map(_is_in_one_other_script, words))
-    has_latin = any(_LATIN.search(word) for word, other in zip(clear, other_script) if not other)
-    passes_for_english = [
-        has_latin and new != old and usage.log_share(new) > COMMON and not is_of_another_script(old)
-        for old, new in zip(words, clear)
-    ]
-    genuine = [other and not passes for other, passes in zip(other_script, passes_for_english)]
-    for position, word in enumerate(words):
-        if other_script[position] and any(genuine[max(position - NEARBY, 0) : position + NEARBY + 1]):
-            clear[position] = word
+    clear = [_without_disguise(word, vocabulary) for word in words]
+    in_other_script = {position for position, word in enumerate(words) if _is_in_one_other_script(word)}
+    has_latin = any(_LATIN.search(word) for position, word in enumerate(clear) if position not in in_other_script)
+    truly_foreign = {
+        position
+        for position in in_other_script
+        if not (has_latin and _passes_for_english(words[position], clear[position], vocabulary))
+    }
+    for position in in_other_script:
+        if not truly_foreign.isdisjoint(range(position - NEARBY, position + NEARBY + 1)):
+            clear[position] = words[position]
     return clear
 
 
-def _clear(word: str, usage: Usage) -> str:
+def _passes_for_english(word: str, clear: str, vocabulary: Vocabulary) -> bool:
+    return clear != word and vocabulary.usage.log_share(clear) > COMMON and not is_of_another_script(word)
+
+
+def _without_disguise(word: str, vocabulary: Vocabulary) -> str:
     """`word` without its disguise, if it is in use in no language and looks like a word that is in English."""
     if word.replace("\u2019", "'").isascii() or _SYMBOL.search(word):
         return word
     if only_hides(word):
         return undisguised(word) or word
-    if is_foreign(word) or not (clear := undisguised(unaccented(word))):
+    clear = undisguised(unaccented(word))
+    if not clear or is_foreign(word, vocabulary.language):
         return word
     if unaccented(word) != word:  # names and loan words have accents
-        is_plain_word = clear in wordnet() and not may_be_name(clear)
-        return clear if is_plain_word and word not in usage else word
-    is_symbol = len(clear) < 3 and not any(letter.isascii() for letter in word)  # as Greek letters are in science
-    return clear if clear in usage and not is_symbol else word
+        is_plain_word = not vocabulary.wordnet.may_be_name(clear)
+        return clear if is_plain_word and word not in vocabulary.usage else word
+    # As Greek letters are in science.
+    is_symbol = len(clear) <= LONGEST_SYMBOL and not any(letter.isascii() for letter in word)
+    return clear if clear in vocabulary.usage and not is_symbol else word
 
 
 def _is_in_one_other_script(word: str) -> bool:

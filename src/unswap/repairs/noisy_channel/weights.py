@@ -5,6 +5,7 @@ has a weight, for each kind of edit. tools/fit_channel.py fits them to random ed
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,41 +13,54 @@ from typing import Self
 
 import numpy as np
 
-WEIGHTS = Path(__file__).with_name("channel.json")
+from unswap.repairs.noisy_channel.features import FeaturesAlone, FeaturesInContext
 
-KINDS = ("synonym", "spelling", "split")
-SYNONYM, SPELLING, SPLIT = range(len(KINDS))
-ALONE = (
-    "constant word_share word_share_if_common word_unseen word_in_wordnet word_is_stop word_length "
-    "origin_share origin_share_if_common origin_is_stop origin_in_wordnet "
-    "cosine cosine_if_near wordnet_synonyms same_tag no_new_letter"
-)
-IN_CONTEXT = "word_fit word_fit_if_poor word_in_pieces first_piece_fit origin_fit origin_in_pieces capitalised"
-_COLUMNS = {"without_context": ALONE.split(), "with_context": f"{ALONE} {IN_CONTEXT}".split()}
+WEIGHTS_FILE = Path(__file__).with_name("channel.json")
+
+EDIT_KINDS = SYNONYM, SPELLING, SPLIT = range(3)
+
+_WITHOUT_CONTEXT = FeaturesAlone._fields
+_WITH_CONTEXT = FeaturesAlone._fields + FeaturesInContext._fields
+
+NamedWeights = dict[str, list[float]]  # for each feature, a weight for each kind of edit
 
 
 @dataclass(frozen=True)
-class Channel:
-    """Each has a row of weights for each kind. `with_context` has ALONE's columns and then IN_CONTEXT's."""
+class ChannelWeights:
+    """Each array has a row for each kind of edit, and a column for each feature."""
 
     without_context: np.ndarray
     with_context: np.ndarray
 
-    def alone(self, kinds: np.ndarray, features: np.ndarray) -> np.ndarray:
+    def log_odds_alone(self, kinds: np.ndarray, features: np.ndarray) -> np.ndarray:
         return (self.without_context[kinds] * features).sum(1)
 
-    def in_context(self, kinds: np.ndarray, features: np.ndarray) -> np.ndarray:
+    def log_odds_in_context(self, kinds: np.ndarray, features: np.ndarray) -> np.ndarray:
         return (self.with_context[kinds] * features).sum(1)
 
     @classmethod
-    def from_json(cls, stored: dict[str, dict[str, list[float]]]) -> Self:
-        return cls(*(np.array([stored[part][name] for name in names]).T for part, names in _COLUMNS.items()))
+    def from_json(cls, stored: dict[str, NamedWeights]) -> Self:
+        return cls(
+            without_context=_as_array(stored["without_context"], _WITHOUT_CONTEXT),
+            with_context=_as_array(stored["with_context"], _WITH_CONTEXT),
+        )
 
-    def to_json(self) -> dict[str, dict[str, list[float]]]:
-        rounded = {part: getattr(self, part).astype(float).round(3).T.tolist() for part in _COLUMNS}
-        return {part: dict(zip(names, rounded[part], strict=True)) for part, names in _COLUMNS.items()}
+    def to_json(self) -> dict[str, NamedWeights]:
+        return {
+            "without_context": _by_name(self.without_context, _WITHOUT_CONTEXT),
+            "with_context": _by_name(self.with_context, _WITH_CONTEXT),
+        }
 
 
 @cache
-def fitted_channel() -> Channel:
-    return Channel.from_json(json.loads(WEIGHTS.read_text(encoding="utf-8")))
+def built_in_weights() -> ChannelWeights:
+    return ChannelWeights.from_json(json.loads(WEIGHTS_FILE.read_text(encoding="utf-8")))
+
+
+def _as_array(weights: NamedWeights, names: Sequence[str]) -> np.ndarray:
+    return np.array([weights[name] for name in names]).T
+
+
+def _by_name(weights: np.ndarray, names: Sequence[str]) -> NamedWeights:
+    columns = weights.astype(float).round(3).T.tolist()
+    return dict(zip(names, columns, strict=True))
