@@ -15,6 +15,7 @@ from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.lexicon import WordVectors
 from unswap.language.load import load_vectors
 from unswap.models.masked_lm import Guess, MaskedLM, Question, masked_lm
+from unswap.repairs.noisy_channel import lone_words
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
 from unswap.repairs.noisy_channel.decide import check_threshold, decide
 from unswap.repairs.noisy_channel.features import features_in_context
@@ -69,6 +70,14 @@ class AutoRepair(SentAsSettings):
             decide(parsed, self._log_odds(parsed, own), self.threshold) for parsed, own in zip(parsed_texts, features)
         ]
 
+    def lets_through(self, words: Sequence[str]) -> list[bool]:
+        """Whether each word, as a text by itself, stays whatever the model says. No model is run."""
+        return lone_words.lets_through(words, self.index, SUSPECT)
+
+    def likely_readings(self, words: Sequence[str]) -> list[str]:
+        """What would most likely be written for each word in an attacked text, judged without context or model."""
+        return lone_words.likely_readings(words, self.index, SUSPECT, self.threshold)
+
     def describe(self) -> dict[str, Any]:
         return {
             "name": "auto",
@@ -86,7 +95,7 @@ class AutoRepair(SentAsSettings):
 
     def _plan(self, parsed: ParsedText) -> list[Pass]:
         """Deal the suspect words into passes, so that each word keeps most of its context."""
-        suspects = _suspects(parsed)
+        suspects = parsed.suspects(SUSPECT)
         if not suspects:
             return []
         most_in_a_pass = max(MASKED * len(parsed.text), 1)
@@ -162,10 +171,6 @@ class AutoRepair(SentAsSettings):
     @cached_property
     def _lm(self) -> MaskedLM:
         return masked_lm(self._model_name, self.precision, self.device)
-
-
-def _suspects(parsed: ParsedText) -> list[int]:
-    return [position for position, origins in parsed.origins.items() if origins.total > SUSPECT]
 
 
 def _choices(parsed: ParsedText, position: int) -> tuple[str, ...]:

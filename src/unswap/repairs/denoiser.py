@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from unswap.language.language import Language
 from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.load import load_vectors
 from unswap.repairs.denoiser_network import DenoiserNetwork
+from unswap.repairs.noisy_channel import lone_words
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
 from unswap.repairs.noisy_channel.decide import check_threshold, decide
 from unswap.repairs.noisy_channel.parse import parse
@@ -27,6 +29,7 @@ from unswap.repairs.revision import folder_digest, revision
 RECORD = "unswap_denoiser.json"
 HEAD = "head.safetensors"
 FORMAT = 1
+_SUSPECT = -inf  # the network reads every word, whatever its log-odds without context
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,14 @@ class Denoiser(SentAsSettings):
         parsed_texts = parse(texts, self._index)
         log_odds = self._network(parsed_texts)
         return [decide(parsed, own, self._threshold) for parsed, own in zip(parsed_texts, log_odds)]
+
+    def lets_through(self, words: Sequence[str]) -> list[bool]:
+        """Whether each word, as a text by itself, stays whatever the model says. No model is run."""
+        return lone_words.lets_through(words, self._index, _SUSPECT)
+
+    def likely_readings(self, words: Sequence[str]) -> list[str]:
+        """What would most likely be written for each word in an attacked text, judged without context or model."""
+        return lone_words.likely_readings(words, self._index, _SUSPECT, self._threshold)
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -49,6 +49,14 @@ def edit_chances(parsed: ParsedText, log_odds: LogOdds) -> list[float]:
     return [chances[position] for position in log_odds]
 
 
+def text_without_context(parsed: ParsedText, positions: Iterable[int], threshold: float) -> str:
+    """The text if no model reads the words at `positions`, and it is known to be attacked at FITTED_RATE."""
+    log_odds = {position: parsed.origins[position].log_odds for position in positions}
+    rate_chances = np.where(RATES == FITTED_RATE, 1.0, 0.0)
+    chances = _edit_chances(parsed, log_odds, rate_chances)
+    return _edited(parsed, log_odds, [position for position in log_odds if chances[position] >= threshold]).string
+
+
 def _word_totals(parsed: ParsedText, log_odds: LogOdds) -> dict[int, float]:
     """The log-odds that each word was tampered with, on the best evidence that there is for it."""
     totals = {position: origins.total for position, origins in parsed.origins.items()}

@@ -40,6 +40,14 @@ class ParsedText:
         """By position, each word that was hidden by a disguise."""
         return self.text.changed
 
+    def suspects(self, least_odds: float) -> list[int]:
+        """The positions of the words whose log-odds of an attack, without context, are above `least_odds`."""
+        return [position for position, origins in self.origins.items() if origins.total > least_odds]
+
+    def replaceable(self, least_odds: float) -> list[int]:
+        """Those of `suspects` that have an origin that may replace them."""
+        return [position for position in self.suspects(least_odds) if np.isfinite(self.penalties[position]).any()]
+
 
 def parse(sources: Sequence[str], index: CandidateIndex) -> list[ParsedText]:
     if isinstance(sources, str):
