@@ -26,7 +26,7 @@ import unswap
 from unswap.language.candidates import Candidates
 from unswap.language.languages import open_language
 from unswap.training.methods import METHODS
-from unswap.training.methods.substitutes import Substitutes
+from unswap.training.methods.token_candidates import Substitutes
 from unswap.training.ranks import leave_ranks
 
 

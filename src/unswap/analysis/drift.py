@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from unswap.analysis.features import layer_features
-from unswap.analysis.subjects import labelled, named_models
+from unswap.analysis.inputs import labelled, named_models
 from unswap.attacks import TextFooler
 from unswap.core import engine
 from unswap.core.decision import decide

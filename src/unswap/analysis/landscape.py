@@ -10,7 +10,7 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from unswap.analysis.subjects import labelled, named_models
+from unswap.analysis.inputs import labelled, named_models
 from unswap.core.text import Input
 from unswap.errors import InputError
 from unswap.models.gradients import can_perturb, perturbed_logits

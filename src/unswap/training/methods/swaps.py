@@ -17,11 +17,11 @@ from unswap.errors import InputError
 from unswap.language.candidates import Candidates
 from unswap.language.languages import open_language
 from unswap.language.load import load_lexicon
-from unswap.training.methods.draft import Draft
+from unswap.training.methods.guessing import class_indices, label_shares, losses
 from unswap.training.methods.input_ascent import EXAMPLE, check_steps, unit
 from unswap.training.methods.method import State
-from unswap.training.methods.skill import class_indices, label_shares, losses
-from unswap.training.methods.substitutes import Options, Substitutes
+from unswap.training.methods.token_candidates import Options, Substitutes
+from unswap.training.methods.token_swapper import Draft
 from unswap.training.passes import Passes
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
+from unswap.training.methods.guessing import class_indices, label_shares, losses
 from unswap.training.methods.method import Method, State
-from unswap.training.methods.skill import class_indices, label_shares, losses
 from unswap.training.passes import Passes, average_over_ranks
 
 BERT_BASE_WIDTH = 768

@@ -11,7 +11,7 @@ from torch.nn.functional import embedding_bag
 from torch.nn.utils.rnn import pad_sequence
 
 from unswap.models.hub import token_limit
-from unswap.training.methods.substitutes import Options, Substitutes, Word
+from unswap.training.methods.token_candidates import Options, Substitutes, Word
 from unswap.training.passes import Passes
 
 _BY_TOKEN = ("input_ids", "attention_mask", "token_type_ids", "position_ids")
