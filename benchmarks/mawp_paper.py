@@ -56,13 +56,15 @@ HOME = args.out / f"{Path(args.model).name}-{args.seed}"
 
 def model_for(name, method, steps=10, epochs=args.epochs, size=None):
     """The paper gives all of its methods the same number of ascent steps."""
-    size, chosen = SETS[name][0] if size is None else size, METHODS[method]
+    size = SETS[name][0] if size is None else size
+    chosen = METHODS[method]
     if method not in ("plain", "swaps"):
-        old, scale = chosen.ascent, args.ascent
+        old = chosen.ascent
+        scale = args.ascent
         radius = old.radius and old.radius * scale
         ascent = unswap.InputAscent(alpha=old.alpha * scale, sigma=old.sigma * scale, radius=radius)  # no warm-up
         chosen = replace(chosen, steps=steps, ascent=ascent)
-        method = f"{method}-{steps}" + f"-x{scale}" * (scale != 1)
+        method = f"{method}-{steps}" if scale == 1 else f"{method}-{steps}-x{scale}"
     data = rows(args.data / name / ("sentences.jsonl.gz" if name == "sst2" and not args.full else "train.jsonl.gz"))
     data = random.Random(0).sample(data, size) if size else data
     schedule = {"epochs": epochs, "learning_rate": args.learning_rate, "max_length": args.max_length, "seed": args.seed}
@@ -81,9 +83,8 @@ def clean(name, folder):
     test = rows(args.data / TEST_FILES[name])[: None if args.full else 2000]
 
     def right():
-        return (
-            unswap.load(folder).logits([row["text"] for row in test]).argmax(1) == [r["label"] for r in test]
-        ).tolist()
+        answers = unswap.load(folder).logits([row["text"] for row in test]).argmax(1)
+        return (answers == [row["label"] for row in test]).tolist()
 
     return share(kept(folder.with_name(f"{folder.name}.clean.json"), right))
 
@@ -104,9 +105,8 @@ def attacked(name, model, attack, threat="constrained"):
 
 
 def cell(audit):
-    return (
-        f"{share(survivors(audit))}, {np.mean([o.queries for o in audit.outcomes if o.outcome != 'wrong']):.0f} queries"
-    )
+    queries = [outcome.queries for outcome in audit.outcomes if outcome.outcome != "wrong"]
+    return f"{share(survivors(audit))}, {np.mean(queries):.0f} queries"
 
 
 def as_textattack_sees(folder):
@@ -185,5 +185,6 @@ def figure3():
         print(f"Figure 3{part}, last layer:", *(f"{name} {layers[-2]:.3f}" for name, layers in found.distances.items()))
 
 
+PARTS = {work.__name__: work for work in (train, table1, table2, figure1, figure2, figure3)}
 for part in args.parts:
-    {work.__name__: work for work in (train, table1, table2, figure1, figure2, figure3)}[part]()
+    PARTS[part]()

@@ -20,7 +20,8 @@ from unswap.training.methods import METHODS
 
 def transcription(model, batch, lasting, steps=10, alpha=0.03, sigma=0.05, eta=1e-5, eta2=2e-5):
     weights = [weight for weight in model.parameters() if weight.dim() > 1]
-    start, mask = [weight.detach().clone() for weight in weights], batch["attention_mask"]
+    start = [weight.detach().clone() for weight in weights]
+    mask = batch["attention_mask"]
     rest = {name: value for name, value in batch.items() if name != "input_ids"}
     delta = torch.empty(*mask.shape, model.config.hidden_size, device=mask.device).uniform_(-sigma, sigma)
     delta = delta * mask[..., None] / (mask.sum(1) * delta.shape[2]).sqrt()[:, None, None]
@@ -35,7 +36,8 @@ def transcription(model, batch, lasting, steps=10, alpha=0.03, sigma=0.05, eta=1
         (loss() / steps).backward()
         delta = (delta + alpha * delta.grad / delta.grad.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)).detach()
     for index, (weight, before) in enumerate(zip(weights, start)):
-        summed, old = weight.data - before, lasting.get(index, torch.zeros_like(before))
+        summed = weight.data - before
+        old = lasting.get(index, torch.zeros_like(before))
         new = summed + old * summed.norm() / (old.norm() + 1e-12)
         lasting[index] = new * (eta2 * before.norm() / (new.norm() + 1e-12)).clamp(max=1)
         weight.data.copy_(before)
@@ -55,7 +57,8 @@ def measure(args, variant):
         mixed = random.Random(0).sample(examples, 32 * args.steps)
         batches = [mixed[start : start + 32] for start in range(0, len(mixed), 32)]
     training = None if variant == "transcription" else unswap.Training(model, METHODS[variant])
-    optimizer, lasting = torch.optim.AdamW(model.parameters(), 2e-5, fused=training is not None), {}
+    optimizer = torch.optim.AdamW(model.parameters(), 2e-5, fused=training is not None)
+    lasting = {}
     for index, batch in enumerate([examples[:2], *batches]):  # the first allocates the optimizer's state
         if index == 1:
             clock = time.perf_counter()
@@ -76,13 +79,14 @@ def measure(args, variant):
 
 if __name__ == "__main__":
     args = arguments(__doc__, model="sentence-transformers/all-MiniLM-L6-v2", steps=4)
-    found = {}
+    times = {}
+    peaks = {}
     for variant in "transcription", "plain", "mawp", "mawp-fast":
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            seconds, peak = found[variant] = pool.submit(measure, args, variant).result()
-        ratios = (
-            f", {found['transcription'][0] / seconds:.2f} times as fast, {peak / found['plain'][1]:.2f} of plain"
-            if "mawp" in variant
-            else ""
-        )
-        print(f"{variant}: {seconds:.2f} s a step, peak {peak:.2f} GB{ratios}", flush=True)
+            seconds, peak = pool.submit(measure, args, variant).result()
+        times[variant] = seconds
+        peaks[variant] = peak
+        line = f"{variant}: {seconds:.2f} s a step, peak {peak:.2f} GB"
+        if "mawp" in variant:
+            line += f", {times['transcription'] / seconds:.2f} times as fast, {peak / peaks['plain']:.2f} of plain"
+        print(line, flush=True)

@@ -15,14 +15,17 @@ import torch
 from conftest import REVIEWS, TINY
 from huggingface_hub import ModelCard
 from safetensors.torch import load_file
-from transformers import BertConfig, pipeline
+from transformers import BertConfig, modeling_utils, pipeline
 from typer.main import get_command
 
 import unswap
 from unswap.cli import app
 from unswap.data.layout import Layout
+from unswap.language.english.language import ENGLISH
+from unswap.search.context import AttackContext
 from unswap.training.job.schedule import Schedule, default_epochs, default_learning_rate
 from unswap.training.loop import Training
+from unswap.training.passes import Passes
 
 QUICK = ("--attack", "deepwordbug", "--threat", "stock")
 BRIEFLY = {"method": "plain", "epochs": 1}
@@ -74,7 +77,8 @@ def test_training_from_a_base_model_resumes_and_never_overwrites(command, tmp_pa
     assert "Swaps(steps=2" in (tmp_path / "whole/README.md").read_text()
     assert command(*train, "whole")[0] == command(*train, tmp_path)[0] == 2
 
-    backward, calls = Training.backward, []
+    backward = Training.backward
+    calls = []
 
     def counted(*arguments, **options):
         calls.append(None)
@@ -87,7 +91,8 @@ def test_training_from_a_base_model_resumes_and_never_overwrites(command, tmp_pa
     (tmp_path / "cut/checkpoints/checkpoint-9").mkdir()  # as a kill in the middle of a save leaves it
     (tmp_path / "cut/checkpoints/checkpoint-9/trainer_state.json").write_text("{")
     assert command(*train, "cut", "--seed", 1)[0] == 2
-    assert command(*train, "cut")[0] == 0 and len(calls) == 8 + 4
+    assert command(*train, "cut")[0] == 0
+    assert len(calls) == 8 + 4
     torch.testing.assert_close(*(load_file(f"{name}/model.safetensors") for name in ("cut", "whole")), atol=0, rtol=0)
 
 
@@ -203,24 +208,39 @@ def test_a_run_cut_in_its_last_save_does_not_load_and_resumes(victim, tmp_path):
     assert unswap.load(tmp_path).logits(["The movie was dull."]).argmax() == 0
 
 
-def test_a_run_of_format_1_goes_on_as_it_began(victim, tmp_path):
+@pytest.mark.parametrize(
+    "name, old_method, stored",
+    [
+        (
+            "freelb",
+            unswap.FreeLB(steps=1, ascent=unswap.InputAscent()),
+            "FreeLB(steps=1, ascent=InputAscent(alpha=0.03, sigma=0.05, radius=None))",
+        ),
+        (
+            "swaps",
+            unswap.Swaps(steps=1),
+            "Swaps(steps=1, share=0.15, typos=0.25, radius=0.4, strength=0.67, lexicon=None)",
+        ),
+    ],
+    ids=["freelb", "swaps"],
+)
+def test_a_run_of_format_1_goes_on_as_it_began(name, old_method, stored, victim, tmp_path):
     options = {"epochs": 1, "save_steps": 2}
-    old_method = unswap.FreeLB(steps=1, ascent=unswap.InputAscent())
     old = {"method": old_method, "learning_rate": 2e-5, "hold_out": 0, **options}
     unswap.train(victim, NUMBERED, tmp_path / "whole", **old)
     with interrupted_at(4):
         unswap.train(victim, NUMBERED, tmp_path / "cut", **old)
     settings = record_of(tmp_path / "cut")["settings"]
-    del settings["hold_out"]
-    settings["method"] = "FreeLB(steps=1, ascent=InputAscent(alpha=0.03, sigma=0.05, radius=None))"
+    del settings["hold_out"], settings["language"]
+    settings["method"] = stored
     record = {"format": 1, "finished": False, "settings": settings, "metrics": None}
     (tmp_path / "cut/unswap_training.json").write_text(json.dumps(record))
 
     with pytest.raises(unswap.InputError, match="another hold_out"):
-        unswap.train(victim, NUMBERED, tmp_path / "cut", method="freelb", steps=1, hold_out=0.1, **options)
+        unswap.train(victim, NUMBERED, tmp_path / "cut", method=name, steps=1, hold_out=0.1, **options)
     with interrupted_at(4):
-        unswap.train(victim, NUMBERED, tmp_path / "cut", method="freelb", steps=1, **options)
-    unswap.train(victim, NUMBERED, tmp_path / "cut", method="freelb", steps=1, **options)
+        unswap.train(victim, NUMBERED, tmp_path / "cut", method=name, steps=1, **options)
+    unswap.train(victim, NUMBERED, tmp_path / "cut", method=name, steps=1, **options)
     weights = [load_file(tmp_path / name / "model.safetensors") for name in ("cut", "whole")]
     torch.testing.assert_close(*weights, atol=0, rtol=0)
 
@@ -229,19 +249,90 @@ def test_a_run_of_format_1_goes_on_as_it_began(victim, tmp_path):
         unswap.train(victim, NUMBERED, tmp_path / "cut")
 
 
-def test_every_option_of_the_command_is_a_keyword(victim, tmp_path):
-    keywords = {*inspect.signature(unswap.train).parameters, *(own.name for own in fields(Schedule) + fields(Layout))}
-    assert {option.name for option in get_command(app).commands["train"].params} <= keywords
+@pytest.mark.parametrize(
+    "words, function",
+    [("train", unswap.train), ("analyze landscape", unswap.loss_landscape), ("analyze drift", unswap.feature_drift)],
+)
+def test_every_option_of_a_command_is_a_keyword(words, function):
+    command = get_command(app)
+    for word in words.split():
+        command = command.commands[word]
+    keywords = {*inspect.signature(function).parameters, *(field.name for field in fields(Layout))}
+    assert {option.name for option in command.params} <= keywords
 
+
+def test_columns_and_steps_are_keywords(victim, tmp_path):
     path = write_csv(tmp_path / "rows.csv", [("See me later", *row) for row in REVIEWS], ("text", "x", "y"))
-    unswap.train(victim, path, tmp_path / "out", text_column="x", label_column="y", steps=1, epochs=1)
+    unswap.train(victim, path, tmp_path / "out", text_column="x", label_column=3, steps=1, epochs=1)
     assert record_of(tmp_path / "out")["settings"]["method"] == repr(replace(unswap.Swaps(), steps=1))
 
 
-def test_an_attack_that_needs_a_repair_is_refused_before_training(tmp_path):
-    with pytest.raises(unswap.InputError, match="'transfer' is for a defended model"):
-        unswap.train(TINY, NUMBERED, tmp_path / "out", keep_best="transfer")
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"keep_best": "transfer"}, "'transfer' is for a defended model"),
+        ({"keep_best": "decoy"}, "'decoy' is for a defended model"),
+        ({"keep_best": "nothing"}, "Unknown attack"),
+        ({"language": "xx"}, "Unknown language"),
+        ({"language": "xx", "method": "plain"}, "Unknown language"),
+        ({"steps": 0}, "steps="),
+        ({"steps": 2, "method": "plain"}, "no ascent steps"),
+        ({"epochs": float("inf")}, "epochs="),
+        ({"learning_rate": float("nan")}, "learning_rate="),
+        ({"seed": -1}, "seed="),
+        ({"hold_out": 0.9}, "hold_out="),
+    ],
+)
+def test_a_bad_option_is_refused_before_anything_is_written(options, message, tmp_path):
+    with pytest.raises(unswap.InputError, match=message):
+        unswap.train(TINY, NUMBERED, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_an_attack_that_cannot_run_is_refused_before_the_first_step(victim, tmp_path):
+    offline = mock.PropertyMock(side_effect=unswap.InputError("Cannot load the masked language model."))
+    with (
+        mock.patch.object(AttackContext, "masked_lm", offline),
+        mock.patch.object(Training, "backward") as backward,
+        pytest.raises(unswap.InputError, match="masked language model"),
+    ):
+        unswap.train(victim, NUMBERED, tmp_path, keep_best="bae")
+    backward.assert_not_called()
+
+
+def test_the_language_decides_which_words_are_swapped(victim, tokenizer, tmp_path):
+    """Here every word but one is a stop word, and that one has a single replacement."""
+    words = {word for text, _ in REVIEWS for word in ENGLISH.parse(text.lower()).words}
+    table = tmp_path / "table.json"
+    table.write_text(json.dumps({"dull": ["great"]}))
+    no_synonyms = mock.Mock(synonyms=lambda word: [], are_antonyms=lambda word, other: False)
+    stop_lists = {"all": frozenset(words - {"dull"})}
+    language = replace(
+        ENGLISH, code="xx", stop_lists=stop_lists, lexicon_path=table, open_thesaurus=lambda: no_synonyms
+    )
+    seen = set()
+    use = Passes.use
+
+    def note_texts(passes, batches):
+        for batch in batches:
+            seen.update(tokenizer.batch_decode(batch["input_ids"], skip_special_tokens=True))
+        use(passes, batches)
+
+    rows = [row for row in REVIEWS if "great" not in row[0] and "ugly" not in row[0]]
+    with mock.patch.object(Passes, "use", note_texts):
+        unswap.train(victim, rows, tmp_path / "out", method=unswap.Swaps(typos=0), language=language, epochs=1)
+    clean = {tokenizer.decode(tokenizer.encode(text), skip_special_tokens=True) for text, _ in rows}
+    swapped = seen - clean
+    assert swapped
+    assert swapped <= {text.replace("dull", "great") for text in clean}
+    assert record_of(tmp_path / "out")["settings"]["language"] == "xx"
+
+
+def test_training_asks_for_no_hub_kernel(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(modeling_utils, "kernelize", lambda *args, **_: asked.append(args), raising=False)
+    unswap.train(TINY, REVIEWS[:12], tmp_path, validation=REVIEWS[:12], lora=2, **BRIEFLY)
+    assert not asked
 
 
 def test_half_an_emoji_trains(victim, tmp_path):
@@ -250,12 +341,39 @@ def test_half_an_emoji_trains(victim, tmp_path):
     assert figures["recall/negative"] == 1
 
 
-def test_minus_one_among_numbers_is_asked_about(tmp_path):
-    rows = [(text, number % 3 - 1) for number, (text, _) in enumerate(REVIEWS[:12])]
-    with pytest.raises(unswap.InputError, match="-1 could be a class"):
-        unswap.train(TINY, rows, tmp_path, epochs=1, method="plain")
-    unswap.train(TINY, rows, tmp_path, epochs=1, method="plain", label_map={-1: -1})
-    assert unswap.load(tmp_path).labels == ["-1", "0", "1"]
+def test_half_an_emoji_in_a_label_trains(tmp_path):
+    rows = [(text, label + "\ud83c") for text, label in REVIEWS[:12]]
+    unswap.train(TINY, rows, tmp_path, **BRIEFLY)
+    assert unswap.load(tmp_path).labels == ["negative\ud83c", "positive\ud83c"]
+
+
+@pytest.mark.parametrize("labels", [[-1, 0, 1], ["NA", "EU", "APAC"]])
+def test_a_label_that_may_mean_unlabelled_is_asked_about(labels, tmp_path):
+    rows = [(text, label) for (text, _), label in zip(REVIEWS[:12], itertools.cycle(labels))]
+    doubtful = labels[0]
+    with pytest.raises(unswap.InputError, match=f"{doubtful} could be a class"):
+        unswap.train(TINY, rows, tmp_path, **BRIEFLY)
+    unswap.train(TINY, rows, tmp_path, label_map={doubtful: doubtful}, **BRIEFLY)
+    assert unswap.load(tmp_path).labels == sorted(map(str, labels))
+
+
+def test_the_defaults_find_a_rare_class(tmp_path):
+    """One text in eight is positive. At BERT-base's learning rate, this model would miss most of those."""
+    negative = [(f"{text} ({n})", label) for n in range(14) for text, label in REVIEWS if label == "negative"]
+    positive = [(f"{text} ({n})", label) for n in range(2) for text, label in REVIEWS if label == "positive"]
+    figures = unswap.train(TINY, negative + positive, tmp_path, method="plain", precision="fp32")
+    assert figures["recall/positive"] > 0.8
+
+
+def test_an_analysis_saves_its_picture_and_numbers(victim, tmp_path):
+    with pytest.raises(unswap.InputError, match="out="):
+        unswap.loss_landscape(victim, REVIEWS, out=tmp_path / "picture.txt")
+    with files_limited_to(5000), pytest.raises(OSError, match="too large"):
+        unswap.loss_landscape(victim, REVIEWS, n=2, size=2, out=tmp_path / "picture.png")
+    assert not (tmp_path / "picture.png").exists()
+    found = unswap.loss_landscape(victim, REVIEWS, n=2, size=2, out=tmp_path / "picture.png")
+    assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")
+    assert json.loads((tmp_path / "picture.png.json").read_text())["losses"] == found.losses
 
 
 def test_a_fit_that_was_cut_in_its_save_runs_again(tmp_path):

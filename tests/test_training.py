@@ -26,7 +26,7 @@ import unswap
 from unswap.language.candidates import Candidates
 from unswap.language.languages import open_language
 from unswap.training.methods import METHODS
-from unswap.training.methods.token_candidates import Substitutes
+from unswap.training.methods.token_candidates import TokenCandidates
 from unswap.training.ranks import leave_ranks
 
 
@@ -112,9 +112,10 @@ def trained(*arguments, **options):
 @every_method
 def test_steps_equal_the_equations_in_float64(name):
     model = tiny().double()
-    method, substitutes = adjusted(STRONG[name], typos=0), Substitutes(TOKENIZER, ENGLISH_CANDIDATES)
+    method = adjusted(STRONG[name], typos=0)
+    candidates = TokenCandidates(TOKENIZER, ENGLISH_CANDIDATES)
     training = unswap.Training(model, method, tokenizer=TOKENIZER)
-    reference = Reference(copy.deepcopy(model), method, training.state, 0.1, substitutes)
+    reference = Reference(copy.deepcopy(model), method, training.state, 0.1, candidates)
     optimizer = torch.optim.SGD(training.parameters(), 0.1)
     for seed, batch in enumerate([collate(examples(8)[:4]), collate(examples(8)[4:])]):
         torch.manual_seed(seed)
@@ -170,21 +171,21 @@ def test_resumed_equals_uninterrupted(name, step, tmp_path):
 @pytest.mark.parametrize("name", [TINY, "FacebookAI/roberta-base"])
 def test_swaps_finds_whole_words_and_keeps_the_label(name):
     tokenizer = AutoTokenizer.from_pretrained(name)
-    substitutes, ids = (
-        Substitutes(tokenizer, ENGLISH_CANDIDATES),
-        tokenizer("so not good: 12 splendiferous films")["input_ids"],
-    )
-    words = substitutes.words(ids)
+    candidates = TokenCandidates(tokenizer, ENGLISH_CANDIDATES)
+    ids = tokenizer("so not good: 12 splendiferous films")["input_ids"]
+    words = candidates.words(ids)
     assert [tokenizer.decode(ids[w.start : w.stop]).strip() for w in words] == ["good", "splendiferous", "films"]
-    (options,) = substitutes.synonyms([words[0].text])
-    found = {tokenizer.decode(options.pick(index)).strip() for index in range(len(options.lengths))}
+    (options,) = candidates.synonyms([words[0].text])
+    found = {tokenizer.decode(options.pick(index)).strip() for index in range(options.size)}
     assert "decent" in found and not {"good", "bad", "evil"} & found
 
 
 def test_swaps_stays_within_the_models_length_and_keeps_a_pairs_fields():
-    model, seen = tiny(), []
+    model = tiny()
+    seen = []
     batch = dict(TOKENIZER(["good film dull story"] * 2, ["bad movie", "awful tale"], return_tensors="pt"))
-    batch["labels"], model.config.max_position_embeddings = model(**batch).logits.argmax(1), 10
+    batch["labels"] = model(**batch).logits.argmax(1)
+    model.config.max_position_embeddings = 10
     training = unswap.Training(model, unswap.Swaps(share=1, typos=0.5), tokenizer=TOKENIZER)
     model.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs), with_kwargs=True)
     training.state["label_counts"][:] = (1 - torch.bincount(batch["labels"], minlength=2).sign()) * 1000.0 + 1
@@ -196,7 +197,9 @@ def test_swaps_stays_within_the_models_length_and_keeps_a_pairs_fields():
 
 
 def test_swaps_spares_most_rows_of_a_dominant_class():
-    model, batch, seen = tiny(), collate(examples(16)), []
+    model = tiny()
+    batch = collate(examples(16))
+    seen = []
     training = unswap.Training(model, unswap.Swaps(), tokenizer=TOKENIZER)
     model.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs["input_ids"]), with_kwargs=True)
     training.state["label_counts"][0] = 1e6
@@ -222,7 +225,8 @@ def test_mawp_forgets_its_term_at_each_epoch(tmp_path):
         def on_step_begin(self, *_, **__):
             seen.append(any(term.any() for term in run.training.state.values()))
 
-    seen, run = [], trainer(tmp_path, tiny(), STRONG["mawp"], callbacks=[Watch()], num_train_epochs=2)
+    seen = []
+    run = trainer(tmp_path, tiny(), STRONG["mawp"], callbacks=[Watch()], num_train_epochs=2)
     run.train()
     assert seen == [False, True, True, True] * 2
 
@@ -250,13 +254,18 @@ def test_lora_with_bf16_checkpointing_and_evaluation(name, tmp_path):
 
 @pytest.mark.parametrize("name", ["swaps", "mawp", "tavat", "infobert"])
 def test_fp16_overflow_skips_the_step_and_spoils_nothing(name):
-    model, batch, scaler = tiny(), collate(examples(4)), torch.amp.GradScaler("cpu", 2.0**40, backoff_factor=2.0**-33)
-    before, training = copy.deepcopy(model.state_dict()), unswap.Training(model, STRONG[name], tokenizer=TOKENIZER)
-    optimizer, unchanged = torch.optim.SGD(training.parameters(), 0.1), []
+    model = tiny()
+    batch = collate(examples(4))
+    scaler = torch.amp.GradScaler("cpu", 2.0**40, backoff_factor=2.0**-33)
+    before = copy.deepcopy(model.state_dict())
+    training = unswap.Training(model, STRONG[name], tokenizer=TOKENIZER)
+    optimizer = torch.optim.SGD(training.parameters(), 0.1)
+    unchanged = []
     for _ in range(2):
         with torch.autocast("cpu", torch.float16):
             training.backward(batch, scaler=scaler)
         scaler.step(optimizer)
+        training.after_step()
         scaler.update()
         optimizer.zero_grad()
         unchanged.append(all(torch.equal(value, before[key]) for key, value in model.state_dict().items()))
@@ -285,9 +294,9 @@ def test_unsupported_set_ups_are_refused_before_step_one(tmp_path):
 
 def test_swaps_offers_no_two_options_that_tie():
     """This vocabulary lacks most synonyms, so they are one unknown token or, with a hyphen, three."""
-    substitutes = Substitutes(TOKENIZER, ENGLISH_CANDIDATES)
-    (options,) = substitutes.synonyms([" dull"])
-    rows = [options.pick(index) for index in range(len(options.lengths))]
+    candidates = TokenCandidates(TOKENIZER, ENGLISH_CANDIDATES)
+    (options,) = candidates.synonyms([" dull"])
+    rows = [options.pick(index) for index in range(options.size)]
     assert sum(set(row) == {TOKENIZER.unk_token_id} for row in rows) == 1
 
 

@@ -29,7 +29,7 @@ def test_a_padded_batch_takes_the_step_of_its_texts_alone(family, side, tokenize
     model = tiny(family)
     alone = [batch_of(tokenizer, [text]) for text in TEXTS]
     for batch in alone:
-        batch["labels"] = model(**batch).logits.argmax(1)  # so that it has skill, and `swaps` attacks
+        batch["labels"] = model(**batch).logits.argmax(1)  # so that it beats guessing, and `swaps` attacks
     labels = torch.cat([batch["labels"] for batch in alone])
     padded = batch_of(tokenizer, TEXTS, side) | {"labels": labels}
 

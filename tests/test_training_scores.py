@@ -81,6 +81,12 @@ def test_recall_and_precision():
     assert result.report[-2].split() == ["spam", "40", "75.0%", "100.0%"]
 
 
+def test_validation_rows_that_were_trained_on_are_counted():
+    model = classifier(lambda label, number: label)
+    result = assess(model, rows_of(50, 50), rows_of(5, 5) + rows_of(20, 20, prefix="new"), None)
+    assert "of 50 rows. 10 of them were also trained on" in result.report[0]
+
+
 def test_training_rows_give_no_validation_figure():
     result = assess(classifier(lambda label, number: 0), rows_of(3, 3), [], None)
     assert result.metrics == {}

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from torch import Tensor
 
 from unswap.analysis.features import layer_features
-from unswap.analysis.inputs import labelled, named_models
+from unswap.analysis.inputs import labelled_sample, named_models
+from unswap.analysis.output import DOTS_AN_INCH, check_picture_path, save_analysis
 from unswap.attacks import TextFooler
 from unswap.core import engine
 from unswap.core.decision import decide
@@ -18,7 +20,8 @@ from unswap.core.goal import Misclassify
 from unswap.core.text import Input
 from unswap.data.examples import Examples
 from unswap.errors import InputError
-from unswap.language.languages import open_language
+from unswap.language.language import Language
+from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.load import load_lexicon
 from unswap.search.attack import run_attack
 from unswap.search.attacked_text import AttackedText
@@ -30,8 +33,8 @@ from unswap.threats.threat import THREATS
 @dataclass(frozen=True)
 class Drift:
     distances: dict[str, list[float]]  # for each model, equation 9 at the embeddings, at each layer and at the logits
-    examples: dict[str, int]
-    reference: str | None
+    examples: dict[str, int]  # for each model, how many texts that is the mean of
+    reference: str | None  # the model that the examples were made against, if they are shared
 
     def plot(self, path: str | Path) -> None:
         figure = Figure(figsize=(6.4, 4), layout="constrained")
@@ -42,17 +45,19 @@ class Drift:
         axes.locator_params(axis="x", integer=True)
         for label in axes.legend(lines, list(self.distances)).get_texts():
             label.set_parse_math(False)
-        figure.savefig(path, dpi=120)
+        figure.savefig(path, dpi=DOTS_AN_INCH)
 
 
 def feature_drift(
     models: Any,
     data: Any,
     *,
+    out: str | Path | None = None,
     reference: Any = None,
     n: int = 100,
     max_changed: float = 0.2,
     seed: int = 0,
+    language: str | Language = DEFAULT_LANGUAGE,
     label_map: Any = None,
     device: str | None = None,
     **layout: Any,
@@ -62,10 +67,12 @@ def feature_drift(
     Args:
         models: One Hugging Face classifier, a list of them, or a mapping from the names to show to them.
         data: Labelled texts, as for `unswap.audit`.
+        out: Where to save the picture: a .png, .svg or .pdf file. Its numbers go beside it, with .json added.
         reference: A model to make the examples against. By default each model gets its own.
         n: The size of the sample.
         max_changed: The share of a text's words that may change.
         seed: Seeds the sample.
+        language: That of the texts.
         label_map: The models' label for each of the file's.
         device: Such as "cpu" or "cuda:1".
         **layout: How to read `data`: the fields of `Layout`.
@@ -73,8 +80,9 @@ def feature_drift(
     Example:
         unswap.feature_drift(["plain/", "hardened/"], "dev.csv").plot("drift.png")
     """
-    examples = labelled(data, n, seed, label_map, layout)
-    language = open_language()
+    check_picture_path(out)
+    language = open_language(language)
+    examples = labelled_sample(data, n, seed, label_map, layout)
     context_for = partial(
         AttackContext,
         threat=replace(THREATS["constrained"], max_changed=max_changed),
@@ -94,9 +102,18 @@ def feature_drift(
         pairs = shared_pairs or near_boundary(context_for(classifier=model), examples)
         clean = layer_features(model, [text for text, _ in pairs])
         moved = layer_features(model, [near for _, near in pairs])
-        distances[name] = [float(((a - b).norm(dim=1) / a.norm(dim=1)).mean()) for a, b in zip(clean, moved)]
+        distances[name] = list(map(_relative_distance, clean, moved))
         counts[name] = len(pairs)
-    return Drift(distances, counts, reference_name)
+    drift = Drift(distances, counts, reference_name)
+    if out is not None:
+        save_analysis(drift, Path(out))
+    return drift
+
+
+def _relative_distance(clean: Tensor, moved: Tensor) -> float:
+    """Equation 9, for one layer's features: (texts, width)."""
+    distances = (clean - moved).norm(dim=1) / clean.norm(dim=1)
+    return float(distances.mean())
 
 
 def near_boundary(context: AttackContext, examples: Examples) -> list[tuple[Input, Input]]:

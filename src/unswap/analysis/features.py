@@ -17,9 +17,13 @@ def layer_features(model: HuggingFaceClassifier, texts: list[Input]) -> list[Ten
     """For each layer, (texts, width): the mean over tokens. The logits come last."""
     # Equal lengths, because some models pad or pool their states, and no mask would fit those.
     rows = model.runner.tokenize(texts)
-    order, parts = zip(*model.runner.in_batches(rows, partial(_layers, model), model.runner.unpadded_batching))
-    original_order = np.argsort(np.concatenate(order))
-    return [torch.cat(layer).float().cpu()[original_order] for layer in zip(*parts)]
+    order: list[int] = []
+    batches = []
+    for indices, layers in model.runner.in_batches(rows, partial(_layers, model), model.runner.unpadded_batching):
+        order.extend(indices)
+        batches.append(layers)
+    original_order = np.argsort(order)
+    return [torch.cat(layer).float().cpu()[original_order] for layer in zip(*batches)]
 
 
 @torch.no_grad()
@@ -30,4 +34,5 @@ def _layers(model: HuggingFaceClassifier, rows: list[Tokens]) -> list[Tensor]:
     states = [state for kind in kinds for state in outputs.get(kind) or ()]
     if not states:
         raise InputError(f"{model.name} does not return its hidden states, which this analysis needs.")
-    return [*(state.float().mean(1) for state in states), outputs.logits]
+    means = [state.float().mean(1) for state in states]
+    return [*means, outputs.logits]

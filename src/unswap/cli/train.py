@@ -20,6 +20,7 @@ def train(
     out: Annotated[Path, Option(help="The folder for the trained model.")],
     method: Annotated[str, Option(help=f"{_METHODS}.")] = "swaps",
     steps: Annotated[int | None, Option(help="Ascent steps, K, in place of the method's own.")] = None,
+    language: Annotated[str | None, Option(help="That of the texts, for swaps and --keep-best.  [default: en]")] = None,
     epochs: Annotated[float | None, Option(help="[default: 3, more for a small file]")] = None,
     learning_rate: Annotated[float | None, Option(help="[default: 2e-5, higher for a small model or LoRA]")] = None,
     batch_size: Annotated[int | None, Option(help="For each device.  [default: 32]")] = None,
@@ -49,7 +50,7 @@ def train(
     from unswap.training.job.train import train as run_training
     from unswap.training.ranks import leave_ranks
 
-    schedule = shared.present(
+    given = shared.present(
         epochs=epochs,
         learning_rate=learning_rate,
         batch_size=batch_size,
@@ -66,6 +67,7 @@ def train(
         out,
         method=method,
         steps=steps,
+        language=language,
         augment=augment,
         validation=validation,
         keep_best=keep_best,
@@ -73,7 +75,7 @@ def train(
         label_map=mapped,
         seed=seed,
         announce=lambda line: echo(visible(line)),
-        **schedule,
+        **given,
     )
     leave_ranks()
     say(f"Saved in {out}.")

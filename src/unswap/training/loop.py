@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from unswap.errors import InputError, RunError
 from unswap.models.hub import load_tokenizer
-from unswap.training.methods.method import Lasting, Method, State, Stateful
+from unswap.training.methods.method import Method, State, Stateful, UpdatesWeights
 from unswap.training.methods.warm_up import WarmUp, needs_warm_up
 from unswap.training.padding import Batch
 from unswap.training.passes import Forward, Passes, average_over_ranks
@@ -17,11 +17,26 @@ from unswap.training.probe import check_perturbable, harmless_padding
 
 
 class Training:
-    """A method bound to a Hugging Face classifier, with whatever the method remembers between steps.
+    """A method bound to a Hugging Face classifier, for a training loop of your own.
 
-    Pass the bare model, on its final device. If a process group exists, gradients are averaged over its ranks.
-    `forward` replaces the model's own loss. A method that swaps words reads them with `tokenizer`, or else with the
-    one saved beside the model.
+    If a process group exists, gradients are averaged over its ranks. `state` holds what the method remembers between
+    steps: save it with your checkpoints, and restore it with `load_state`.
+
+    Args:
+        model: The bare model, on its final device, with its trainable weights in fp32.
+        method: The algorithm of one step, such as `Swaps()` or `MAWP()`.
+        forward: In place of the model's own loss, a function from a batch to its mean loss and the model's outputs.
+        tokenizer: For a method that swaps words. By default, the one saved beside the model.
+
+    Example:
+        training = unswap.Training(model, unswap.MAWP())
+        optimizer = torch.optim.AdamW(training.parameters(), lr=2e-5)
+        training.start_epoch()
+        for batch in batches:
+            loss = training.backward(batch)
+            optimizer.step()
+            training.after_step()
+            optimizer.zero_grad()
     """
 
     def __init__(self, model: Any, method: Method, forward: Forward | None = None, *, tokenizer: Any = None) -> None:
@@ -33,8 +48,10 @@ class Training:
         self._overflowed = False
         self._tokenizer = cache(lambda: load_tokenizer(model.name_or_path) if tokenizer is None else tokenizer)
         self._method_state: State = method.initial_state(model) if isinstance(method, Stateful) else {}
+        self.state: State = dict(self._method_state)
         self._warm_up = WarmUp(model) if needs_warm_up(model, method) else None
-        self.state: State = self._method_state | (self._warm_up.state if self._warm_up else {})
+        if self._warm_up:
+            self.state |= self._warm_up.state
         if dist.is_available() and dist.is_initialized():
             for tensor in [*self.parameters(), *self.state.values()]:
                 dist.broadcast(tensor.detach(), 0)
@@ -47,11 +64,17 @@ class Training:
         return [weight for weight in self.model.parameters() if weight.requires_grad] + self.own_parameters()
 
     def start_epoch(self) -> None:
-        if isinstance(self.method, Lasting):
+        """Call before each epoch's first step."""
+        if isinstance(self.method, UpdatesWeights):
             self.method.start_epoch(self._method_state)
 
     def backward(self, *batches: Batch, scaler: torch.amp.GradScaler | None = None) -> Tensor:
-        """In place of `loss.backward()`, once per optimizer step, with all of its micro-batches. Returns the loss."""
+        """In place of `loss.backward()`, once per optimizer step. Returns the step's loss.
+
+        Args:
+            *batches: All of the step's micro-batches.
+            scaler: For fp16, the one that will take the optimizer's step.
+        """
         weights = self.parameters()
         scale = scaler.scale(weights[0].new_ones(())) if scaler else 1.0
         passes = Passes(self.model, batches, weights, self.forward, scale, self._tokenizer, self._harmless_padding)
@@ -73,13 +96,13 @@ class Training:
 
     def after_step(self) -> None:
         """Call after `optimizer.step()`. It does nothing after a step that the scaler skipped."""
-        if isinstance(self.method, Lasting) and not self._overflowed:
+        if isinstance(self.method, UpdatesWeights) and not self._overflowed:
             self.method.after_step(self.model, self._method_state)
             torch.clear_autocast_cache()
 
     @torch.no_grad()
     def load_state(self, state: State) -> None:
-        # A state without the warm-up's is whole too: the warm-up then starts anew.
+        """Restore a saved `state`. One without the warm-up's tensors is whole too: the warm-up then starts anew."""
         if not self._method_state.keys() <= state.keys() <= self.state.keys():
             raise InputError(f"This checkpoint was not made by {type(self.method).__name__} on this model.")
         for name, tensor in state.items():

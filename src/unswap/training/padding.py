@@ -17,8 +17,8 @@ def without_harmful_padding(batch: Batch, harmless: set[str], pad_id: int | None
     if padded_sides <= harmless:
         return [batch]
     lengths = real.sum(1).tolist()
-    runs = [list(rows) for _, rows in groupby(range(len(lengths)), lengths.__getitem__)]
-    return [{name: _rows_of(name, value, rows, real) for name, value in batch.items()} for rows in runs]
+    runs = [list(rows) for _, rows in groupby(range(len(lengths)), key=lambda row: lengths[row])]
+    return [_unpadded_rows(batch, rows, real) for rows in runs]
 
 
 def _real_tokens(batch: Batch, pad_id: int | None) -> Tensor:
@@ -27,6 +27,10 @@ def _real_tokens(batch: Batch, pad_id: int | None) -> Tensor:
     if pad_id is None:
         return torch.ones_like(batch["input_ids"], dtype=torch.bool)
     return batch["input_ids"] != pad_id  # FNet's tokenizer makes no mask
+
+
+def _unpadded_rows(batch: Batch, rows: list[int], real: Tensor) -> Batch:
+    return {name: _rows_of(name, value, rows, real) for name, value in batch.items()}
 
 
 def _rows_of(name: str, value: Any, rows: list[int], real: Tensor) -> Any:

@@ -17,20 +17,22 @@ from unswap.training.padding import Batch, without_harmful_padding
 Forward = Callable[[dict[str, Any]], tuple[Tensor, Any]]  # a micro-batch to its mean loss and the model's outputs
 Gradients = dict[Tensor, Tensor]  # by weight; the word embeddings' may be sparse
 
+_FIRST_TOKEN_HEADS = {f"{family}ForSequenceClassification" for family in ("Bert", "Roberta", "XLMRoberta")}
+
 
 @dataclass(frozen=True)
-class Part:
+class MicroBatchOutput:
     """One micro-batch after its forward pass."""
 
     loss: Tensor
     outputs: Any
     delta: Tensor
     mask: Tensor
-    scale: Tensor | float
+    scale: Tensor | float  # of the fp16 loss
 
 
 # Returns the loss to train on and, if delta should follow another gradient than that loss's, that gradient.
-Objective = Callable[[Part], tuple[Tensor, Tensor | None]]
+Objective = Callable[[MicroBatchOutput], tuple[Tensor, Tensor | None]]
 
 
 class Passes:
@@ -66,10 +68,11 @@ class Passes:
     def use(self, batches: Sequence[Batch]) -> None:
         """Run the passes from here on over `batches`: the same examples, perhaps reworded."""
         pad_id = getattr(self.model.config, "pad_token_id", None)
-        batches = [part for batch in batches for part in without_harmful_padding(batch, self.harmless_padding, pad_id)]
-        self.batches = batches
-        self.ids = _stack([batch["input_ids"] for batch in batches])
-        self.mask = _stack([batch.get("attention_mask", torch.ones_like(batch["input_ids"])) for batch in batches])
+        self.batches: list[Batch] = []
+        for batch in batches:
+            self.batches += without_harmful_padding(batch, self.harmless_padding, pad_id)
+        self.ids = _stack([batch["input_ids"] for batch in self.batches])
+        self.mask = _stack([_attention_mask(batch) for batch in self.batches])
 
     def zeros(self) -> Tensor:
         """A perturbation of nothing: (examples, tokens, width)."""
@@ -78,11 +81,16 @@ class Passes:
 
     def input_gradient(self, delta: Tensor) -> Tensor:
         """The loss's gradient at x + delta with respect to delta alone, which costs a third less."""
-        return self._run(delta, [], None)[0]
+        gradient, _ = self._run(delta, [], None)
+        return gradient
 
     def gradients(self, delta: Tensor, objective: Objective | None = None) -> tuple[Tensor, Gradients]:
         """The loss's gradients at x + delta with respect to delta and to the weights."""
         return self._run(delta, self.weights, objective)
+
+    def weight_gradients(self, delta: Tensor) -> Gradients:
+        _, gradients = self.gradients(delta)
+        return gradients
 
     def learn(self, gradients: Gradients, share: float = 1.0) -> None:
         """Add `share` of the last pass's gradients to the ones that the optimizer will follow."""
@@ -94,54 +102,71 @@ class Passes:
 
     def train(self, delta: Tensor, share: float = 1.0, objective: Objective | None = None) -> Tensor:
         """Learn from a pass at x + delta and return the gradient with respect to delta."""
-        ascent, gradients = self.gradients(delta, objective)
-        self.learn(gradients, share)
-        return ascent
+        input_gradient, weight_gradients = self.gradients(delta, objective)
+        self.learn(weight_gradients, share)
+        return input_gradient
 
     def _own_loss(self, batch: dict[str, Any]) -> tuple[Tensor, Any]:
-        outputs = self.model(**batch | {"return_dict": True})
+        outputs = self.model(**dict(batch, return_dict=True))
         if outputs.loss is None:
             raise InputError("The model returned no loss. Give each batch a 'labels' entry.")
         return outputs.loss, outputs
 
     def _run(self, delta: Tensor, weights: list[Tensor], objective: Objective | None) -> tuple[Tensor, Gradients]:
-        ascent, start = torch.zeros_like(delta), 0
-        total: Gradients = {}
+        """One pass over every micro-batch. Returns the gradients with respect to `delta` and to `weights`."""
+        input_gradient = torch.zeros_like(delta)
+        totals: Gradients = {}
         self._last_loss = torch.zeros_like(self.loss)
         self.logits = []
+        start = 0
         for batch in self.batches:
             rows, tokens = batch["input_ids"].shape
-            where, share = (slice(start, start + rows), slice(tokens)), rows / len(self.ids)
+            where = (slice(start, start + rows), slice(tokens))
+            input_gradient[where], gradients = self._run_batch(
+                batch, delta[where], self.mask[where], weights, objective
+            )
+            _add_to(totals, weights, gradients)
             start += rows
-            own_delta = (self.strength * delta[where]).detach().requires_grad_()
-            inputs = dict(batch, output_hidden_states=True) if objective else dict(batch)
-            with perturbed(self.model, own_delta), _lean(self.model, own_loss=not self.forward):
-                loss, outputs = (self.forward or self._own_loss)(inputs)
-                self._last_loss += share * loss.detach()
-                if isinstance(outputs, Mapping) and "logits" in outputs:  # a user's loss may return anything
-                    self.logits.append(outputs["logits"].detach())
-                own_ascent = None
-                if objective:
-                    loss, own_ascent = objective(Part(loss, outputs, own_delta, self.mask[where], self.scale))
-                found = torch.autograd.grad(loss * share * self.scale, [own_delta, *weights], allow_unused=True)
-            ascent[where] = found[0] if own_ascent is None else own_ascent * share
-            for weight, gradient in zip(weights, found[1:]):
-                if gradient is not None:
-                    total[weight] = total[weight].add_(gradient) if weight in total else gradient
-        return ascent * self.mask[..., None], {w: g.coalesce() if g.is_sparse else g for w, g in total.items()}
+        for weight, gradient in totals.items():
+            if gradient.is_sparse:
+                totals[weight] = gradient.coalesce()
+        return input_gradient * self.mask[..., None], totals
+
+    def _run_batch(
+        self, batch: Batch, delta: Tensor, mask: Tensor, weights: list[Tensor], objective: Objective | None
+    ) -> tuple[Tensor, list[Tensor | None]]:
+        """One micro-batch's share of both gradients. A weight that the pass did not use gets None."""
+        share = len(delta) / len(self.ids)
+        delta = (self.strength * delta).detach().requires_grad_()
+        inputs = dict(batch, output_hidden_states=True) if objective else dict(batch)
+        forward = self.forward or self._own_loss
+        with perturbed(self.model, delta), _without_needless_work(self.model, own_loss=not self.forward):
+            loss, outputs = forward(inputs)
+            self._last_loss += share * loss.detach()
+            if isinstance(outputs, Mapping) and "logits" in outputs:  # a user's loss may return anything
+                self.logits.append(outputs["logits"].detach())
+            objectives_gradient = None
+            if objective:
+                loss, objectives_gradient = objective(MicroBatchOutput(loss, outputs, delta, mask, self.scale))
+            scaled_loss = loss * share * self.scale
+            input_gradient, *gradients = torch.autograd.grad(scaled_loss, [delta, *weights], allow_unused=True)
+        if objectives_gradient is not None:
+            input_gradient = objectives_gradient * share
+        return input_gradient, list(gradients)
 
 
 def average_over_ranks(tensors: list[Tensor], *, mean: bool = True) -> None:
     """Replace each tensor by its mean (or sum) over all ranks."""
     if dist.is_available() and dist.is_initialized():
-        for work in [dist.all_reduce(tensor, async_op=True) for tensor in tensors]:
-            work.wait()
+        exchanges = [dist.all_reduce(tensor, async_op=True) for tensor in tensors]
+        for exchange in exchanges:
+            exchange.wait()
         if mean:
             torch._foreach_div_(tensors, dist.get_world_size())
 
 
 @contextmanager
-def _lean(model: Any, *, own_loss: bool) -> Iterator[None]:
+def _without_needless_work(model: Any, *, own_loss: bool) -> Iterator[None]:
     """Skip work that cannot change the gradient."""
     with ExitStack() as stack:
         table = model.get_input_embeddings()
@@ -152,11 +177,27 @@ def _lean(model: Any, *, own_loss: bool) -> Iterator[None]:
         stock = model.get_base_model() if hasattr(model, "get_base_model") else model
         if own_loss and type(stock).__name__ in _FIRST_TOKEN_HEADS:  # a user's loss might read any token
             attention = stock.base_model.encoder.layer[-1].attention
-            stack.enter_context(attention.register_forward_hook(lambda _, __, out: (out[0][:, :1], *out[1:])))
+            stack.enter_context(attention.register_forward_hook(_keep_first_token))
         yield
 
 
-_FIRST_TOKEN_HEADS = {f"{family}ForSequenceClassification" for family in ("Bert", "Roberta", "XLMRoberta")}
+def _keep_first_token(attention: nn.Module, inputs: Any, outputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    states, *others = outputs
+    return states[:, :1], *others
+
+
+def _add_to(totals: Gradients, weights: list[Tensor], gradients: list[Tensor | None]) -> None:
+    for weight, gradient in zip(weights, gradients):
+        if gradient is None:
+            continue
+        if weight in totals:
+            totals[weight].add_(gradient)
+        else:
+            totals[weight] = gradient
+
+
+def _attention_mask(batch: Batch) -> Tensor:
+    return batch.get("attention_mask", torch.ones_like(batch["input_ids"]))
 
 
 def _stack(parts: list[Tensor]) -> Tensor:

@@ -11,6 +11,8 @@ from unswap.runtime.runner import evaluating
 
 LENGTH = 13  # a prime, so that it fills no attention window
 PADDING = 6
+TOLERANCE = 1e-4  # of the logits' norm
+HALF_PRECISION_TOLERANCE = 0.05
 _MISFITS = (AttributeError, IndexError, NotImplementedError, RuntimeError, TypeError, ValueError)
 
 
@@ -20,7 +22,8 @@ def check_perturbable(model: Any) -> None:
         table = model.get_input_embeddings().weight
         delta = table.new_zeros(1, LENGTH, table.shape[1], requires_grad=True)
         with torch.enable_grad(), evaluating(model), perturbed(model, delta):
-            torch.autograd.grad(model(input_ids=_ids(model))[0].sum(), delta)
+            logits = model(input_ids=_ids(model))[0]
+            torch.autograd.grad(logits.sum(), delta)
     except torch.OutOfMemoryError:
         raise
     except _MISFITS as error:
@@ -36,7 +39,7 @@ def harmless_padding(model: Any) -> set[str]:
     """The sides, of "left" and "right", on which padding leaves the logits as they are."""
     ids = _ids(model)
     filler = getattr(model.config, "pad_token_id", None) or 0
-    tolerance = 1e-4 if model.dtype.itemsize >= 4 else 0.05
+    tolerance = TOLERANCE if model.dtype.itemsize >= 4 else HALF_PRECISION_TOLERANCE
     sides = set()
     with evaluating(model), torch.autocast(ids.device.type, enabled=False):
         alone = model(input_ids=ids)[0]

@@ -19,13 +19,24 @@ from unswap.training.methods.method import Method
 from unswap.training.methods.swaps import Swaps
 
 STATE_FILE = "method_state.safetensors"
+IGNORED_LABEL = -100
+EPOCHS_A_SEED = 1000  # so that two seeds share no epoch's order
 
 
 class RobustTrainer(Trainer):
-    """Takes every argument of `Trainer`, and:
+    """A `transformers.Trainer` whose steps are those of a robust method.
 
-    method: the algorithm of one step. `Swaps()` by default.
-    robust_accuracy: called with the model at each evaluation; its result is the metric `eval_robust_accuracy`.
+    Args:
+        *args: As for `Trainer`.
+        method: The algorithm of one step. `Swaps()` by default.
+        robust_accuracy: Called with the model at each evaluation. Its result is the metric `eval_robust_accuracy`.
+        **kwargs: As for `Trainer`.
+
+    Example:
+        trainer = unswap.RobustTrainer(
+            model=model, args=args, train_dataset=rows, processing_class=tokenizer, method=unswap.MAWP()
+        )
+        trainer.train()
     """
 
     def __init__(
@@ -37,7 +48,8 @@ class RobustTrainer(Trainer):
     ) -> None:
         super().__init__(*args, **kwargs)
         self._refuse_unsupported()
-        self.method, self.robust_accuracy = method or Swaps(), robust_accuracy
+        self.method = method or Swaps()
+        self.robust_accuracy = robust_accuracy
         self._bind()
         # Classifiers return a plain mean, but their **kwargs make Trainer assume that they use the item count.
         self.model_accepts_loss_kwargs = False
@@ -52,7 +64,8 @@ class RobustTrainer(Trainer):
         model.train()
         if hasattr(self.optimizer, "train"):
             self.optimizer.train()
-        batches, self._micro_batches = self._micro_batches, []
+        batches = self._micro_batches
+        self._micro_batches = []
         for parameter in self.training.own_parameters():
             parameter.grad = None  # Trainer clears only the model's
         return self.training.backward(*batches, scaler=self.accelerator.scaler)
@@ -62,8 +75,9 @@ class RobustTrainer(Trainer):
             self._bind()
         optimizer = super().create_optimizer(*args, **kwargs)
         known = {parameter for group in optimizer.param_groups for parameter in group["params"]}
+        missing = [parameter for parameter in self.training.own_parameters() if parameter not in known]
         # A group of their own would not match a scheduler that the user has already made.
-        optimizer.param_groups[-1]["params"] += [p for p in self.training.own_parameters() if p not in known]
+        optimizer.param_groups[-1]["params"] += missing
         return optimizer
 
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
@@ -77,13 +91,15 @@ class RobustTrainer(Trainer):
         if self.args.fp16_full_eval or self.args.bf16_full_eval:
             # Trainer would move it only in train(), after the method has made its state beside the weights.
             self._move_model_to_device(self.model, self.args.device)
-        custom = type(self).compute_loss is not Trainer.compute_loss or self.compute_loss_func or self.label_smoother
+        overrides_loss = type(self).compute_loss is not Trainer.compute_loss
+        has_custom_loss = overrides_loss or self.compute_loss_func or self.label_smoother
+        forward = self._forward if has_custom_loss else None
         tokenizer = getattr(self.data_collator, "tokenizer", self.processing_class)
-        self.training = Training(self.model, self.method, self._forward if custom else None, tokenizer=tokenizer)
+        self.training = Training(self.model, self.method, forward, tokenizer=tokenizer)
 
     def _forward(self, batch: dict[str, Any]) -> tuple[Tensor, Any]:
         """The micro-batch's mean loss. A loss that divides by `num_items_in_batch` gets this micro-batch's count."""
-        items = batch["labels"].ne(-100).sum() if isinstance(batch.get("labels"), Tensor) else None
+        items = batch["labels"].ne(IGNORED_LABEL).sum() if isinstance(batch.get("labels"), Tensor) else None
         if items is not None and self.compute_loss_func and self.args.average_tokens_across_devices:
             items = items * self.accelerator.num_processes  # Trainer multiplies that function's loss by it
         with self.compute_loss_context_manager():
@@ -100,7 +116,8 @@ class RobustTrainer(Trainer):
     def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
         super()._save_optimizer_and_scheduler(output_dir)
         if self.args.should_save:
-            save_file({name: t.detach() for name, t in self.training.state.items()}, Path(output_dir, STATE_FILE))
+            tensors = {name: tensor.detach() for name, tensor in self.training.state.items()}
+            save_file(tensors, Path(output_dir, STATE_FILE))
 
     def _load_optimizer_and_scheduler(self, checkpoint: str | None) -> None:
         super()._load_optimizer_and_scheduler(checkpoint)
@@ -121,7 +138,8 @@ class RobustTrainer(Trainer):
         if "lomo" in self.args.optim or "layerwise" in self.args.optim:
             raise InputError(f"The optimizer {self.args.optim} updates during the backward pass. Use adamw_torch.")
         checkpointing = getattr(self.args, "activation_checkpointing_kwargs", None)  # its name in later versions
-        if (checkpointing or self.args.gradient_checkpointing_kwargs or {}).get("use_reentrant"):
+        checkpointing = checkpointing or self.args.gradient_checkpointing_kwargs or {}
+        if checkpointing.get("use_reentrant"):
             raise InputError("Reentrant gradient checkpointing hides gradients. Set use_reentrant to False.")
 
 
@@ -155,15 +173,18 @@ class _SeededGroups(Sampler[int]):
     """Trainer's length groups draw from the global generator, so a resumed run would see another order."""
 
     def __init__(self, groups: LengthGroupedSampler, trainer: Trainer) -> None:
-        self.groups, self.trainer = groups, trainer
+        self.groups = groups
+        self.trainer = trainer
 
     def __len__(self) -> int:
         return len(self.groups)
 
     def __iter__(self) -> Iterator[int]:
-        seed = self.trainer.args.seed * 1000 + int(self.trainer.state.epoch or 0)
-        generator, size = torch.Generator().manual_seed(seed), self.groups.batch_size
-        batches = torch.tensor(get_length_grouped_indices(self.groups.lengths, size, generator=generator)).split(size)
+        epoch = int(self.trainer.state.epoch or 0)
+        generator = torch.Generator().manual_seed(self.trainer.args.seed * EPOCHS_A_SEED + epoch)
+        order = get_length_grouped_indices(self.groups.lengths, self.groups.batch_size, generator=generator)
+        *full_batches, last_batch = torch.tensor(order).split(self.groups.batch_size)
         # Shuffled, so that lengths do not fall in step with time. The last batch may be short, and stays last.
-        for index in [*torch.randperm(len(batches) - 1, generator=generator).tolist(), -1]:
-            yield from batches[index].tolist()
+        for index in torch.randperm(len(full_batches), generator=generator).tolist():
+            yield from full_batches[index].tolist()
+        yield from last_batch.tolist()

@@ -6,6 +6,8 @@ from typing import Any
 
 from huggingface_hub import ModelCard, ModelCardData
 
+from unswap.core.text import encodable
+
 _TEMPLATE = """---
 {{ card_data }}
 ---
@@ -37,4 +39,5 @@ def model_card(settings: dict[str, Any], labels: Sequence[str], report: Sequence
         "Learning rate": settings["learning_rate"],
         "Seed": settings["seed"],
     }
-    return ModelCard.from_template(data, template_str=_TEMPLATE, facts=facts, report=report)
+    card = ModelCard.from_template(data, template_str=_TEMPLATE, facts=facts, report=report)
+    return ModelCard(encodable(card.content))  # a label may hold half of an emoji

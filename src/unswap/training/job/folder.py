@@ -18,9 +18,13 @@ CHECKPOINTS = "checkpoints"
 NOT_LEARNT = "not-learnt"  # the subfolder for the weights of a run that failed
 FORMAT = 2
 
+# What format 1 did not store, as it had no choice.
+_FORMAT_1_SETTINGS = {"hold_out": 0, "language": "en"}
+_FORMAT_1_METHOD_SETTINGS = (", warm_up=False", ", language='en'")
+
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class TrainingRecord:
     format: int = FORMAT
     finished: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
@@ -31,34 +35,43 @@ class Record:
         write_json(out / RECORD, vars(self))
 
 
-def record_to_resume(out: Path) -> Record | None:
+def record_to_resume(out: Path) -> TrainingRecord | None:
     """The record of an unfinished run that has a checkpoint. A run without one has nothing to lose."""
     path = out / RECORD
     if not path.exists():
         return None
     try:
         stored = json.loads(path.read_bytes())
-        record = Record(format=int(stored["format"]), finished=stored["finished"], settings=dict(stored["settings"]))
+        record = TrainingRecord(
+            format=int(stored["format"]), finished=stored["finished"], settings=dict(stored["settings"])
+        )
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{path} is damaged. Choose another --out (out=), or delete the folder.") from None
+        raise InputError(f"{path} is damaged. Choose another --out, or delete the folder.") from None
     if record.finished:
-        raise InputError(f"{out} already holds a trained model. Choose another --out (out=), or delete it.")
+        raise InputError(f"{out} already holds a trained model. Choose another --out, or delete it.")
     if record.format > FORMAT:
         raise InputError(f"{out} was begun by a newer unswap. Upgrade to resume it.")
     return record if last_checkpoint(out) else None
 
 
-def check_same_settings(out: Path, begun: Record, settings: dict[str, Any]) -> None:
-    if begun.format == 1:  # it knew neither of these
-        settings = settings | {"method": settings["method"].replace(", warm_up=False", "")}
-    stored = {"hold_out": 0} | begun.settings
+def check_same_settings(out: Path, begun: TrainingRecord, settings: dict[str, Any]) -> None:
+    stored = begun.settings
+    if begun.format == 1:
+        stored = _FORMAT_1_SETTINGS | stored
+        method = settings["method"]
+        for setting in _FORMAT_1_METHOD_SETTINGS:
+            method = method.replace(setting, "")
+        settings = settings | {"method": method}
     for name, value in settings.items():
         if stored.get(name) != value:
-            raise InputError(f"{out} holds an unfinished run with another {name}. Choose another --out (out=).")
+            raise InputError(
+                f"{out} holds an unfinished run with another {name}: {str(stored.get(name))!r}, not {str(value)!r}. "
+                "Repeat its command to resume it, or choose another --out."
+            )
 
 
 def begin(out: Path, settings: dict[str, Any]) -> None:
-    Record(settings=settings).write(out)
+    TrainingRecord(settings=settings).write(out)
     for leftover in CHECKPOINTS, NOT_LEARNT:
         shutil.rmtree(out / leftover, ignore_errors=True)
 
@@ -66,7 +79,7 @@ def begin(out: Path, settings: dict[str, Any]) -> None:
 def last_checkpoint(out: Path) -> str | None:
     """The newest checkpoint that was written whole. Trainer writes its state file last."""
     states = (out / CHECKPOINTS).glob("checkpoint-*/trainer_state.json")
-    for state in sorted(states, key=lambda path: -int(path.parent.name.rpartition("-")[2])):
+    for state in sorted(states, key=_step_of, reverse=True):
         try:
             json.loads(state.read_text(encoding="utf-8"))
         except ValueError:
@@ -75,7 +88,11 @@ def last_checkpoint(out: Path) -> str | None:
     return None
 
 
-def finish(out: Path, record: Record, model: Any, tokenizer: Any, card: ModelCard) -> None:
+def _step_of(state: Path) -> int:
+    return int(state.parent.name.removeprefix("checkpoint-"))
+
+
+def finish(out: Path, record: TrainingRecord, model: Any, tokenizer: Any, card: ModelCard) -> None:
     """Only a model that has learnt is put where `out` loads it."""
     with staged(out, last="config.json") as stage, quietly():
         target = stage if record.finished else stage / NOT_LEARNT

@@ -9,6 +9,9 @@ from unswap.core.text import Input, encodable, fields
 from unswap.data.examples import Examples
 
 FEWEST_TO_SPLIT = 100  # different texts; a smaller file needs them all
+USUAL_SHARE = 0.1  # of the texts, to hold out
+LARGEST_SHARE = 0.2
+ENOUGH_HELD_OUT = 100
 MOST_HELD_OUT = 2000
 
 
@@ -24,8 +27,9 @@ def rows_of(examples: Examples | None, labels: Sequence[str], tokenizer: Any) ->
     for_empty = "" if tokenizer("")["input_ids"] else tokenizer.pad_token
     rows = []
     for example, label in zip(examples.drawn, examples.indices(labels)):
-        parts = tuple(encodable(part) or for_empty for part in fields(example.text).values())
-        rows.append(Row(parts[0] if len(parts) == 1 else (parts[0], parts[1]), label))
+        parts = [encodable(part) or for_empty for part in fields(example.text).values()]
+        text = parts[0] if len(parts) == 1 else (parts[0], parts[1])
+        rows.append(Row(text, label))
     return rows
 
 
@@ -54,18 +58,29 @@ def split(rows: Sequence[Row], extra: Sequence[Row], share: float | None, seed: 
     rng = Random(seed)
     chosen = set()
     for label, identities in candidates.items():
-        chosen.update(rng.sample(identities, min(round(share * sizes[label]), len(identities))))
+        count = min(round(share * sizes[label]), len(identities))
+        chosen.update(rng.sample(identities, count))
     kept = [row for row in rows if _identity(row) not in chosen]
     # One copy of each, so that a text that is repeated a thousand times does not decide the figures.
     held_out = {_identity(row): row for row in rows if _identity(row) in chosen}
     return [*kept, *extra], list(held_out.values())
 
 
+def count_shared(rows: Sequence[Row], others: Sequence[Row]) -> int:
+    """How many of `rows` have a text that `others` has too."""
+    known = set(map(_identity, others))
+    return sum(_identity(row) in known for row in rows)
+
+
+def sample(rows: Sequence[Row], size: int = MOST_HELD_OUT) -> list[Row]:
+    return Random(0).sample(rows, min(len(rows), size))
+
+
 def _default_share(texts: int) -> float:
-    """A tenth. Up to a fifth where that gives under 100 texts, and less where it gives over `MOST_HELD_OUT`."""
     if texts < FEWEST_TO_SPLIT:
         return 0
-    return min(max(0.1, 100 / texts), 0.2, MOST_HELD_OUT / texts)
+    share = max(USUAL_SHARE, ENOUGH_HELD_OUT / texts)
+    return min(share, LARGEST_SHARE, MOST_HELD_OUT / texts)
 
 
 def _identity(row: Row) -> tuple[str, ...]:

@@ -3,18 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from random import Random
 
 import numpy as np
 from scipy.stats import random_table
 
 from unswap.core.classifier import Classifier
-from unswap.training.job.rows import MOST_HELD_OUT, Row
+from unswap.training.job.rows import Row, count_shared, sample
 
 FEWEST_TO_JUDGE = 20  # rows
 FEWEST_OF_A_CLASS = 5  # rows that a class needs before missing all of them counts
 SIGNIFICANCE = 0.05
-DRAWS = 1000
+SHUFFLES = 1000
+ROUNDING = 1e-9
+SAMPLE_OF_A_CLASS = 100  # training rows
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,12 @@ class Scores:
         right = self.confusion.diagonal()
         figures = {"accuracy": float(right.sum() / self.rows)}
         for index, label in enumerate(self.labels):
-            totals = {"recall": self.confusion[index].sum(), "precision": self.confusion[:, index].sum()}
-            figures |= {f"{name}/{label}": float(right[index] / total) for name, total in totals.items() if total}
+            rows = self.confusion[index].sum()
+            answers = self.confusion[:, index].sum()
+            if rows:
+                figures[f"recall/{label}"] = float(right[index] / rows)
+            if answers:
+                figures[f"precision/{label}"] = float(right[index] / answers)
         return figures
 
     def table(self) -> list[str]:
@@ -46,33 +51,38 @@ class Scores:
         return lines
 
     def can_judge(self) -> bool:
-        return self.rows >= FEWEST_TO_JUDGE and int(np.count_nonzero(self.confusion.sum(1))) > 1
+        classes = int(np.count_nonzero(self.confusion.sum(1)))
+        return self.rows >= FEWEST_TO_JUDGE and classes > 1
 
     def beats_chance(self) -> bool:
-        """Whether the classes' mean recall is above what the same answers get when they are dealt out at random."""
+        """Whether the classes' mean recall is above what the same answers get when they are shuffled."""
         sizes = self.confusion.sum(1)
         weights = 1 / sizes.clip(min=1)
-        dealer = random_table(sizes, self.confusion.sum(0), seed=0)
-        by_chance = np.array([dealer.rvs().diagonal() @ weights for _ in range(DRAWS)])
-        return bool(np.mean(by_chance >= self.confusion.diagonal() @ weights - 1e-9) < SIGNIFICANCE)
+        summed_recall = self.confusion.diagonal() @ weights
+        shuffled = random_table(sizes, self.confusion.sum(0), seed=0)
+        by_chance = np.array([shuffled.rvs().diagonal() @ weights for _ in range(SHUFFLES)])
+        p_value = np.mean(by_chance >= summed_recall - ROUNDING)
+        return bool(p_value < SIGNIFICANCE)
 
 
 @dataclass(frozen=True)
-class Result:
-    metrics: dict[str, float]  # on rows that were not trained on; empty if there are none
+class Assessment:
+    metrics: dict[str, float]  # on the held-out rows; empty if there are none
     report: list[str]
     failure: str | None  # why the model has not learnt
 
 
 def assess(
     classifier: Classifier, training_rows: Sequence[Row], held_out: Sequence[Row], robust_accuracy: float | None
-) -> Result:
+) -> Assessment:
     """Where too few rows are held out to judge by, the model must at least have learnt its training rows."""
     scores = _measure(classifier, held_out or sample(training_rows))
     metrics = scores.figures() if held_out else {}
     accuracy = scores.figures()["accuracy"]
     if held_out:
-        report = [f"Validation accuracy: {accuracy:.1%} of {scores.rows:,} rows that were not trained on"]
+        shared = count_shared(held_out, training_rows)  # a validation file is taken as it is
+        which = f". {shared:,} of them were also trained on, so expect less." if shared else " that were not trained on"
+        report = [f"Validation accuracy: {accuracy:.1%} of {scores.rows:,} rows{which}"]
     else:
         report = [f"Training accuracy: {accuracy:.1%} of {scores.rows:,} rows. None was held out, so expect less."]
     if robust_accuracy is not None:
@@ -83,19 +93,17 @@ def assess(
         scores = _measure(classifier, sample(training_rows))
     if not scores.can_judge():
         report.append(f"To tell whether a model has learnt takes {FEWEST_TO_JUDGE} rows, of two classes or more.")
-        return Result(metrics, report, None)
-    return Result(metrics, report, _why_not_learnt(classifier, scores, training_rows))
+        return Assessment(metrics, report, None)
+    return Assessment(metrics, report, _why_not_learnt(classifier, scores, training_rows))
 
 
 def _measure(classifier: Classifier, rows: Sequence[Row]) -> Scores:
     answers = classifier.logits([row.text for row in rows]).argmax(1)
-    confusion = np.zeros((len(classifier.labels),) * 2, int)
-    np.add.at(confusion, ([row.label for row in rows], answers), 1)
+    classes = len(classifier.labels)
+    confusion = np.zeros((classes, classes), int)
+    for row, answer in zip(rows, answers):
+        confusion[row.label, answer] += 1
     return Scores(classifier.labels, confusion)
-
-
-def sample(rows: Sequence[Row], size: int = MOST_HELD_OUT) -> list[Row]:
-    return Random(0).sample(rows, min(len(rows), size))
 
 
 def _why_not_learnt(classifier: Classifier, scores: Scores, training_rows: Sequence[Row]) -> str | None:
@@ -112,7 +120,8 @@ def _why_not_learnt(classifier: Classifier, scores: Scores, training_rows: Seque
             continue
         missed = scores.confusion[index].sum()
         if missed < FEWEST_OF_A_CLASS <= training_counts[index]:  # too few to tell, so ask about those it has seen
-            seen = _measure(classifier, sample([row for row in training_rows if row.label == index], 100))
+            own_rows = [row for row in training_rows if row.label == index]
+            seen = _measure(classifier, sample(own_rows, SAMPLE_OF_A_CLASS))
             missed = 0 if seen.confusion[index, index] else seen.rows
         if missed >= FEWEST_OF_A_CLASS:
             return f"it misses all {missed:,} texts of the class {label!r} that it was given"

@@ -11,9 +11,9 @@ from unswap.data.labels import check_label_order
 from unswap.errors import InputError
 from unswap.models.hub import NEW_HEAD, load_model, loading
 from unswap.models.huggingface import HuggingFaceClassifier
-from unswap.training.job.rows import rows_of
-from unswap.training.job.scores import sample
+from unswap.training.job.rows import rows_of, sample
 
+ROWS_TO_CHECK_ORDER = 64
 _XLNET_HEAD = ("sequence_summary", "logits_proj")
 
 
@@ -52,7 +52,7 @@ def with_lora(model: Any, rank: int) -> Any:
     try:
         from peft import LoraConfig, get_peft_model
     except ImportError:
-        raise InputError("--lora (lora=) needs unswap's 'peft' extra.") from None
+        raise InputError("--lora needs unswap's 'peft' extra.") from None
     layers = {
         name: module
         for name, module in model.base_model.named_modules(prefix=model.base_model_prefix)
@@ -83,6 +83,6 @@ def _check_order(classifier: HuggingFaceClassifier, examples: Examples) -> None:
     """Training on labels in the wrong order would give a model whose label names lie."""
     every_row = rows_of(examples, classifier.labels, classifier.tokenizer)
     spellings = {row: example.label for row, example in zip(every_row, examples.drawn)}
-    rows = sample(every_row, 64)
+    rows = sample(every_row, ROWS_TO_CHECK_ORDER)
     predicted = classifier.logits([row.text for row in rows]).argmax(1).tolist()
     check_label_order([row.label for row in rows], predicted, classifier.labels, [spellings[row] for row in rows])

@@ -12,7 +12,15 @@ from unswap.training.passes import Objective, Passes
 
 @dataclass(frozen=True, kw_only=True)
 class FreeLB:
-    """Train on every point of the ascent: `steps` passes."""
+    """Train on every point of an ascent on the word embeddings: `steps` passes.
+
+    Args:
+        steps: Of the ascent. FreeLB++ takes 10.
+        ascent: The length and start of the steps on the word embeddings.
+
+    Example:
+        unswap.train("google-bert/bert-base-uncased", "train.csv", "hardened", method=unswap.FreeLB(steps=10))
+    """
 
     steps: int = 5
     ascent: InputAscent = InputAscent(warm_up=True)
@@ -27,4 +35,5 @@ class FreeLB:
 def train_along_ascent(passes: Passes, ascent: InputAscent, steps: int, objective: Objective | None = None) -> None:
     delta = ascent.start(passes)
     for _ in range(steps):
-        delta = ascent.move(delta, passes.train(delta, 1 / steps, objective))
+        gradient = passes.train(delta, 1 / steps, objective)
+        delta = ascent.move(delta, gradient)

@@ -9,14 +9,22 @@ from unswap.errors import InputError
 from unswap.training.passes import Passes
 
 EXAMPLE = (1, 2)  # the dimensions of (examples, tokens, width) that one example's norm covers
+_SHORTEST = 1e-20  # norms are divided by
 
 
 @dataclass(frozen=True, kw_only=True)
 class InputAscent:
-    """`alpha` is the length of a step, `sigma` the size of the random start, `radius` an optional bound on delta.
+    """How a method searches for `delta`, a harmful perturbation of a text's word embeddings.
 
-    With `warm_up`, a model narrower than BERT-base gets only as much of them as it has learnt to withstand.
-    The methods' own ascents have it; one that you make, such as `InputAscent(alpha=0.01)`, is used as it is.
+    Args:
+        alpha: The length of a step.
+        sigma: The size of the random start.
+        radius: A bound on the length of each text's delta, or None.
+        warm_up: Give a model narrower than BERT-base only as much of the ascent as it has learnt to withstand.
+            The methods' own ascents have this set.
+
+    Example:
+        method = unswap.FreeLB(ascent=unswap.InputAscent(alpha=0.01, radius=0.1))
     """
 
     alpha: float = 0.03
@@ -26,7 +34,9 @@ class InputAscent:
 
     def start(self, passes: Passes) -> Tensor:
         noise = passes.zeros().uniform_(-self.sigma, self.sigma) * passes.mask[..., None]
-        return noise / (passes.mask.sum(1).to(noise.dtype) * noise.shape[2]).sqrt()[:, None, None]
+        width = noise.shape[2]
+        sizes = passes.mask.sum(1).to(noise.dtype) * width  # so that long and short texts start equally far out
+        return noise / sizes.sqrt()[:, None, None]
 
     def move(self, delta: Tensor, gradient: Tensor) -> Tensor:
         delta = delta + self.alpha * unit(gradient, EXAMPLE)
@@ -34,11 +44,13 @@ class InputAscent:
 
     def shrinkage(self, delta: Tensor) -> Tensor | float:
         """The factor that brings each example's delta back inside the radius."""
-        return 1.0 if self.radius is None else (self.radius / norm(delta, EXAMPLE)).clamp(max=1)
+        if self.radius is None:
+            return 1.0
+        return (self.radius / norm(delta, EXAMPLE)).clamp(max=1)
 
 
 def norm(tensor: Tensor, dims: int | tuple[int, ...]) -> Tensor:
-    return torch.linalg.vector_norm(tensor, dim=dims, keepdim=True).clamp(min=1e-20)
+    return torch.linalg.vector_norm(tensor, dim=dims, keepdim=True).clamp(min=_SHORTEST)
 
 
 def unit(tensor: Tensor, dims: int | tuple[int, ...]) -> Tensor:
@@ -48,4 +60,4 @@ def unit(tensor: Tensor, dims: int | tuple[int, ...]) -> Tensor:
 
 def check_steps(steps: int) -> None:
     if steps < 1:
-        raise InputError(f"A method needs at least 1 ascent step, not {steps}.")
+        raise InputError(f"--steps must be at least 1, not {steps}.")

@@ -16,12 +16,25 @@ from unswap.training.methods.method import State
 from unswap.training.methods.weight_ascent import matrices, norms
 from unswap.training.passes import Passes, average_over_ranks
 
+_TINY = 1e-12  # the accumulated perturbation is 0 at the start of an epoch
+
 
 @dataclass(frozen=True, kw_only=True)
 class MAWP:
     """FreeLB with weight ascent, followed by a step against the weight perturbation accumulated over the epoch.
 
-    It costs 2 * `steps` passes, or `steps` + 1 with `reuse_gradients`. `accumulate=False` is the paper's ablation.
+    It costs 2 * `steps` passes, or `steps` + 1 with `reuse_gradients`.
+
+    Args:
+        steps: Of both ascents. The paper's K.
+        ascent: The length and start of the steps on the word embeddings.
+        eta: The length of each weight step, relative to each tensor's norm.
+        eta2: The bound on the accumulated perturbation, relative to each tensor's norm.
+        accumulate: False forgets earlier batches' perturbations, as in the paper's ablation.
+        reuse_gradients: Take each weight step along the gradient that was last trained on. Not in the paper.
+
+    Example:
+        unswap.train("google-bert/bert-base-uncased", "train.csv", "hardened", method=unswap.MAWP(steps=5))
     """
 
     steps: int = 10
@@ -41,15 +54,21 @@ class MAWP:
         torch._foreach_zero_(list(state.values()))
 
     def step(self, passes: Passes, state: State) -> None:
-        summed = mixed_ascent(passes, self.ascent, self.steps, self.eta, reuse=self.reuse_gradients)
-        average_over_ranks(summed)  # each rank climbed its own gradient, and all must subtract the same term
+        latest = mixed_ascent(passes, self.ascent, self.steps, self.eta, reuse=self.reuse_gradients)  # eps_s
+        average_over_ranks(latest)  # each rank followed its own gradient, and all must subtract the same term
         weights = matrices(passes.model)
-        lasting = [state[name] for name in weights]
-        kept = norms(summed) / (norms(lasting) + 1e-12) * self.accumulate
-        torch._foreach_mul_(lasting, kept.tolist())
-        torch._foreach_add_(lasting, summed)
-        inside = (self.eta2 * norms(list(weights.values())) / norms(lasting)).nan_to_num(1.0).clamp(max=1)
-        torch._foreach_mul_(lasting, inside.tolist())  # eq. 5
+        accumulated = [state[name] for name in weights]
+
+        # Eq. 5: what has accumulated is scaled to the latest perturbation's length, and their sum is bounded.
+        if self.accumulate:
+            factors = norms(latest) / (norms(accumulated) + _TINY)
+            torch._foreach_mul_(accumulated, factors.tolist())
+        else:
+            torch._foreach_zero_(accumulated)
+        torch._foreach_add_(accumulated, latest)
+        bounds = self.eta2 * norms(list(weights.values()))
+        shrinkage = (bounds / norms(accumulated)).nan_to_num(1.0).clamp(max=1)
+        torch._foreach_mul_(accumulated, shrinkage.tolist())
 
     @torch.no_grad()
     def after_step(self, model: Any, state: State) -> None:

@@ -10,10 +10,26 @@ State = dict[str, Tensor]
 
 
 class Method(Protocol):
-    """One optimizer step's algorithm. It holds settings only."""
+    """One optimizer step's algorithm. Write it as a frozen dataclass that holds settings only.
+
+    Example:
+        @dataclass(frozen=True)
+        class Noise:
+            size: float = 0.01
+
+            def step(self, passes, state):
+                passes.train(passes.zeros().normal_(std=self.size))
+
+        unswap.train("google-bert/bert-base-uncased", "train.csv", "noisy", method=Noise())
+    """
 
     def step(self, passes: Passes, state: State) -> None:
-        """Leave the step's gradient on the weights, and the weights as they were."""
+        """Leave the step's gradient on the weights, and the weights as they were.
+
+        Args:
+            passes: Runs the model on the step's examples, with a perturbation added to their word embeddings.
+            state: The tensors from the method's `initial_state(model)`, if it has one.
+        """
 
 
 @runtime_checkable
@@ -24,7 +40,7 @@ class Stateful(Protocol):
 
 
 @runtime_checkable
-class Lasting(Protocol):
+class UpdatesWeights(Protocol):
     """A method that also moves the weights outside the optimizer."""
 
     def start_epoch(self, state: State) -> None: ...

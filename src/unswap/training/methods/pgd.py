@@ -14,7 +14,15 @@ from unswap.training.passes import Passes
 
 @dataclass(frozen=True, kw_only=True)
 class PGD:
-    """Find a harmful delta in `steps` passes, then train on it in one more."""
+    """Find a harmful perturbation of the word embeddings, then train on it: `steps` + 1 passes.
+
+    Args:
+        steps: Of the ascent.
+        ascent: The length and start of the steps on the word embeddings.
+
+    Example:
+        unswap.train("google-bert/bert-base-uncased", "train.csv", "hardened", method=unswap.PGD(steps=3))
+    """
 
     steps: int = 5
     ascent: InputAscent = InputAscent(warm_up=True)

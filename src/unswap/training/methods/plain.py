@@ -8,7 +8,11 @@ from unswap.training.passes import Passes
 
 @dataclass(frozen=True, kw_only=True)
 class Plain:
-    """One pass on the clean text."""
+    """One pass on the clean text. It has no settings.
+
+    Example:
+        unswap.train("google-bert/bert-base-uncased", "train.csv", "baseline", method=unswap.Plain())
+    """
 
     def step(self, passes: Passes, state: State) -> None:
         passes.train(passes.zeros())

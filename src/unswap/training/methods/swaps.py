@@ -12,76 +12,110 @@ from random import Random
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from unswap.errors import InputError
 from unswap.language.candidates import Candidates
-from unswap.language.languages import open_language
+from unswap.language.language import Language
+from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.load import load_lexicon
-from unswap.training.methods.guessing import class_indices, label_shares, losses
+from unswap.models.swap_gains import TokenLists
+from unswap.training.methods.guessing import (
+    class_indices,
+    gain_over_guessing,
+    initial_label_counts,
+    label_shares,
+    model_and_guessing_losses,
+)
 from unswap.training.methods.input_ascent import EXAMPLE, check_steps, unit
 from unswap.training.methods.method import State
-from unswap.training.methods.token_candidates import Options, Substitutes
-from unswap.training.methods.token_swapper import Draft
+from unswap.training.methods.token_candidates import TokenCandidates
+from unswap.training.methods.token_swapper import TokenSwapper
 from unswap.training.passes import Passes
+
+_SEEDS = 2**62
 
 
 @dataclass(frozen=True, kw_only=True)
 class Swaps:
-    """Each of `steps` rounds changes a further `share` of the content words. A last pass adds an embedding step.
+    """Train on a batch, on rounds of word swaps in it, and on a last step of its embeddings: `steps` + 2 passes.
 
-    Every pass is trained on and steers the next, so a step takes `steps` + 2 passes.
+    Every pass is trained on, and its gradient steers the next.
+
+    Args:
+        steps: Rounds of swaps.
+        share: Of a text's content words, which each round changes.
+        typos: The chance that a word's candidates are misspellings.
+        radius: The length of the embedding step.
+        strength: The most that the attacked passes weigh together.
+        lexicon: A file of word vectors or replacements, in place of the language's own.
+        language: That of the texts. It brings the synonyms, and the words that must stay.
+
+    Example:
+        unswap.train("google-bert/bert-base-uncased", "train.csv", "hardened", method=unswap.Swaps(typos=0.5))
     """
 
     steps: int = 2
     share: float = 0.15
-    typos: float = 0.25  # the chance that a word's candidates are misspellings
-    radius: float = 0.4  # the length of the embedding step
-    strength: float = 0.67  # the most that the attacked passes weigh together
+    typos: float = 0.25
+    radius: float = 0.4
+    strength: float = 0.67
     lexicon: str | Path | None = None
+    language: str | Language = DEFAULT_LANGUAGE
 
     def __post_init__(self) -> None:
         check_steps(self.steps)
+        open_language(self.language)  # refuses an unknown one
         for name in ("share", "typos", "strength"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name!r} is a share from 0 to 1, not {getattr(self, name)}.")
 
     def initial_state(self, model: Any) -> State:
-        weight = next(weight for weight in model.parameters() if weight.requires_grad)  # never in half precision
-        return {"label_counts": weight.new_ones(model.config.num_labels)}
+        return {"label_counts": initial_label_counts(model)}
 
     def step(self, passes: Passes, state: State) -> None:
         labels = class_indices(passes)
-        gradient, clean = passes.gradients(passes.zeros())
+        gradient, weight_gradients = passes.gradients(passes.zeros())
         if labels is None or not passes.logits:
             raise InputError(
                 "Swaps needs 'labels' with one class index for each text, and the model's logits. "
                 "Use another method, such as FreeLB."
             )
         shares = label_shares(labels, state["label_counts"])
-        loss, guessing = losses(passes, labels, shares)
-        skill = 1 - loss / guessing
-        attacked = self.strength * float(skill.nan_to_num().clamp(min=0))
-        passes.learn(clean, 1 - attacked)
-        del clean
-        rng = Random(int(torch.randint(1 << 62, ())))
-        substitutes = _substitutes(passes.tokenizer(), self.lexicon)
-        if attacked > 0:
-            chosen = [rng.random() * share < 1 - share for share in shares.tolist()]
-            draft, weight = Draft(passes, substitutes, chosen), attacked / (self.steps + 1)
-            for _ in range(self.steps):
-                draft.swap(gradient, self._options(draft, substitutes, rng), self.share)
-                gradient = passes.train(passes.zeros(), weight)
-            passes.train(self.radius * unit(gradient, EXAMPLE) * gradient.new_tensor(chosen)[:, None, None], weight)
+        losses = model_and_guessing_losses(passes, labels, shares)
+        attacked_weight = self.strength * float(gain_over_guessing(losses))
+        passes.learn(weight_gradients, 1 - attacked_weight)
+        del weight_gradients  # a model's worth of memory
 
-    def _options(self, draft: Draft, substitutes: Substitutes, rng: Random) -> list[Options]:
-        words = [word.text for row in draft.words for word in row]
-        return [
-            substitutes.typos(word, rng) if rng.random() < self.typos else synonyms
-            for word, synonyms in zip(words, substitutes.synonyms(words))
-        ]
+        rng = Random(int(torch.randint(_SEEDS, ())))  # from torch's generator, which checkpoints save
+        candidates = _token_candidates(passes.tokenizer(), self.lexicon, self.language)
+        if attacked_weight == 0:
+            return
+        chosen = _rows_to_attack(shares, rng)
+        swapper = TokenSwapper(passes, candidates, chosen)
+        pass_weight = attacked_weight / (self.steps + 1)
+        for _ in range(self.steps):
+            swapper.swap(gradient, self._replacements(swapper, candidates, rng), self.share)
+            gradient = passes.train(passes.zeros(), pass_weight)
+        is_chosen = gradient.new_tensor(chosen)[:, None, None]
+        passes.train(self.radius * unit(gradient, EXAMPLE) * is_chosen, pass_weight)
+
+    def _replacements(self, swapper: TokenSwapper, candidates: TokenCandidates, rng: Random) -> list[TokenLists]:
+        """For each word that may still change, either its synonyms or some typos."""
+        words = [word.text for row in swapper.words for word in row]
+        replacements = candidates.synonyms(words)
+        for index, word in enumerate(words):
+            if rng.random() < self.typos:
+                replacements[index] = candidates.typos(word, rng)
+        return replacements
+
+
+def _rows_to_attack(shares: Tensor, rng: Random) -> list[bool]:
+    """A row is attacked with the chance (1 - share) / share, which is always for a class with at most half the rows."""
+    return [rng.random() * share < 1 - share for share in shares.tolist()]
 
 
 @lru_cache(2)
-def _substitutes(tokenizer: Any, lexicon: str | Path | None) -> Substitutes:
+def _token_candidates(tokenizer: Any, lexicon: str | Path | None, language: str | Language) -> TokenCandidates:
     """Kept between steps, as looking a word up costs more than swapping it."""
-    return Substitutes(tokenizer, Candidates(open_language(), load_lexicon(lexicon)))
+    return TokenCandidates(tokenizer, Candidates(open_language(language), load_lexicon(lexicon, language)))

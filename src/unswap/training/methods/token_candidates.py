@@ -2,89 +2,100 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
-from itertools import chain
 from math import gcd
 from random import Random
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from unswap.core.text import plain
 from unswap.language.candidates import Candidates
 from unswap.language.typos import bugs, homoglyphs
+from unswap.models.swap_gains import TokenLists
+
+SHORTEST_WORD = 3  # characters, of a word that may change
+CACHED_WORDS = 2**18
 
 
-class Word(NamedTuple):
+class TokenizedWord(NamedTuple):
     start: int
     stop: int
     text: str  # with the space before it, if its first token has one
 
 
-class Options(NamedTuple):
-    """Replacements, with their tokens laid end to end."""
+class TokenCandidates:
+    """`Candidates` for training, which has token ids where an attack has a string."""
 
-    tokens: np.ndarray
-    lengths: np.ndarray
-
-    def pick(self, index: int) -> list[int]:
-        start = self.lengths[:index].sum()
-        return self.tokens[start : start + self.lengths[index]].tolist()
-
-
-class Substitutes:
     def __init__(self, tokenizer: Any, candidates: Candidates) -> None:
         self.tokenizer = tokenizer
         self.candidates = candidates
         self.language = candidates.language
         self._special = set(tokenizer.all_special_ids)
-        self._spelling, self._tokens = cache(self._spell), lru_cache(1 << 18)(self._encode)
-        self._synonyms: dict[str, Options] = {}
+        self._spelling = cache(self._spell)
+        self._tokens = lru_cache(CACHED_WORDS)(self._encode)
+        self._is_word = cache(self._matches_word)
+        self._synonyms: dict[str, TokenLists] = {}
 
-    def words(self, ids: Sequence[int]) -> list[Word]:
-        """Those that can change without changing the label: no stop word, negation or number."""
-        words: list[Word] = []
-        for at, piece in enumerate(map(self._spelling, ids)):
-            if piece.isalnum() and words and words[-1].stop == at:
-                words[-1] = Word(words[-1].start, at + 1, words[-1].text + piece)
-            elif piece.strip().isalnum() or piece == " ":
-                words.append(Word(at, at + 1, piece))
-        return [word for word in words if self._is_content(word.text.strip())]
+    def words(self, ids: Sequence[int]) -> list[TokenizedWord]:
+        """Those that can change without changing the label: no stop word, negation or number.
 
-    def synonyms(self, words: Sequence[str]) -> list[Options]:
-        """Each word's neighbours in the lexicon and its WordNet synonyms."""
-        new = [word for word in dict.fromkeys(words) if word not in self._synonyms]
-        for word, near in zip(new, self.candidates.neighbors_in_class([word.strip() for word in new])):
+        A word is a run of whole tokens. So a hyphen or apostrophe that is a token of its own ends one.
+        """
+        words: list[TokenizedWord] = []
+        for position, token in enumerate(ids):
+            piece = self._spelling(token)
+            follows_word = bool(words) and words[-1].stop == position
+            if follows_word and self._is_word(piece):
+                begun = words.pop()
+                words.append(TokenizedWord(begun.start, position + 1, begun.text + piece))
+            elif self._is_word(piece.strip()) or piece == " ":  # a lone space opens the word that follows it
+                words.append(TokenizedWord(position, position + 1, piece))
+        return [word for word in words if self._may_change(word.text.strip())]
+
+    def synonyms(self, words: Sequence[str]) -> list[TokenLists]:
+        """Each word's neighbours in the lexicon and its synonyms in the thesaurus."""
+        new_words = [word for word in dict.fromkeys(words) if word not in self._synonyms]
+        neighbors = self.candidates.neighbors_in_class([word.strip() for word in new_words])
+        for word, near in zip(new_words, neighbors):
             old = word.strip()
-            kept = (
-                other
-                for other in (*near, *self.candidates.synonyms(old))
-                if plain(other) != plain(old)
-                and not self.language.is_negation(other)
-                and not self.language.thesaurus.are_antonyms(old, other)
-            )
-            self._synonyms[word] = self._options(word, kept)
+            found = near + self.candidates.synonyms(old)
+            self._synonyms[word] = self._tokenized(word, [new for new in found if self._keeps_meaning(old, new)])
         return [self._synonyms[word] for word in words]
 
-    def typos(self, word: str, rng: Random) -> Options:
+    def typos(self, word: str, rng: Random) -> TokenLists:
+        """Four slips of the hand, the word split by a space, and one look-alike letter."""
         old = word.strip()
-        alike = homoglyphs(old)
-        slips = self.candidates.slips(old, rng)
-        return self._options(word, slips + bugs(old, rng)[:1] + rng.sample(alike, min(len(alike), 1)))
+        found = self.candidates.slips(old, rng)
+        found += bugs(old, rng)[:1]
+        look_alikes = homoglyphs(old)
+        if look_alikes:
+            found += rng.sample(look_alikes, 1)
+        return self._tokenized(word, found)
 
-    def _is_content(self, word: str) -> bool:
-        own = self.language
-        return len(word) > 2 and not (own.is_stop_word(word) or own.is_negation(word) or own.is_number(word))
+    def _matches_word(self, piece: str) -> bool:
+        return self.language.word_pattern.fullmatch(piece) is not None
 
-    def _options(self, word: str, others: Iterable[str]) -> Options:
-        space = " " * word.startswith(" ")
-        # One unknown token and three have the same mean embedding, so rounding alone would pick between them.
+    def _may_change(self, word: str) -> bool:
+        if len(word) < SHORTEST_WORD or self.language.is_stop_word(word):
+            return False
+        return not self.language.is_negation(word) and not self.language.is_number(word)
+
+    def _keeps_meaning(self, old: str, new: str) -> bool:
+        if plain(new) == plain(old) or self.language.is_negation(new):
+            return False
+        return not self.language.thesaurus.are_antonyms(old, new)
+
+    def _tokenized(self, word: str, replacements: Iterable[str]) -> TokenLists:
+        """Of replacements with one mean embedding, such as one unknown token and three, only the first is kept.
+
+        Their gains are equal, so rounding alone would pick between them.
+        """
+        space = " " if word.startswith(" ") else ""
         by_mean: dict[tuple[int, ...], list[int]] = {}
-        for other in others:
-            if tokens := self._tokens(space + other):
+        for replacement in replacements:
+            tokens = self._tokens(space + replacement)
+            if tokens:
                 by_mean.setdefault(_proportions(tokens), tokens)
         by_mean.pop(_proportions(self._tokens(word)), None)
-        rows = list(by_mean.values())
-        return Options(np.fromiter(chain.from_iterable(rows), np.int32), np.fromiter(map(len, rows), np.int32))
+        return TokenLists.of(list(by_mean.values()))
 
     def _encode(self, word: str) -> list[int]:
         return self.tokenizer.encode(word, add_special_tokens=False)
@@ -98,6 +109,8 @@ class Substitutes:
 
 
 def _proportions(tokens: list[int]) -> tuple[int, ...]:
-    """Equal for rows that hold the same tokens in the same proportions."""
+    """Equal for lists that hold the same tokens in the same proportions."""
     ordered = sorted(tokens)
-    return tuple(ordered[:: gcd(*map(ordered.count, ordered)) or 1])
+    counts = [ordered.count(token) for token in ordered]
+    repeats = gcd(*counts) or 1
+    return tuple(ordered[::repeats])

@@ -1,8 +1,8 @@
 """Lengthen a small model's ascent as it learns.
 
 The papers chose their steps for BERT-base. Against those, a smaller model finds that ignoring the text is the most
-robust answer, and never leaves it. Here the ascent is as long as the model's skill under that very ascent, so it
-starts at nothing, and shortens again if the model starts to ignore the text.
+robust answer, and never leaves it. Here the ascent is scaled by how far the model beats guessing under that very
+ascent. So it starts at nothing, and shortens again if the model starts to ignore the text.
 """
 
 from math import log
@@ -10,7 +10,13 @@ from typing import Any
 
 import torch
 
-from unswap.training.methods.guessing import class_indices, label_shares, losses
+from unswap.training.methods.guessing import (
+    class_indices,
+    gain_over_guessing,
+    initial_label_counts,
+    label_shares,
+    model_and_guessing_losses,
+)
 from unswap.training.methods.method import Method, State
 from unswap.training.passes import Passes, average_over_ranks
 
@@ -27,11 +33,10 @@ class WarmUp:
     """`strength` is the share of the papers' ascent that the next step takes."""
 
     def __init__(self, model: Any) -> None:
-        weight = next(weight for weight in model.parameters() if weight.requires_grad)  # never in half precision
-        classes = model.config.num_labels
-        self.strength = weight.new_zeros(())
-        self.label_counts = weight.new_ones(classes)
-        self.losses = weight.new_full((2,), log(classes))  # running means: under attack, and of guessing
+        self.label_counts = initial_label_counts(model)
+        self.strength = self.label_counts.new_zeros(())
+        even_guess = log(model.config.num_labels)
+        self.losses = self.label_counts.new_full((2,), even_guess)  # running means: under attack, and of guessing
         self.state: State = {
             "warm_up.strength": self.strength,
             "warm_up.label_counts": self.label_counts,
@@ -41,15 +46,15 @@ class WarmUp:
     def update(self, passes: Passes) -> None:
         """Count in the step's last pass, which is its most attacked."""
         labels = class_indices(passes)
-        if labels is None or not passes.logits:  # skill cannot be measured, as with regression
+        if labels is None or not passes.logits:  # there is no guessing to compare with, as in regression
             self.strength.fill_(_width(passes.model) / BERT_BASE_WIDTH)
             return
-        latest = losses(passes, labels, label_shares(labels, self.label_counts))
+        shares = label_shares(labels, self.label_counts)
+        latest = model_and_guessing_losses(passes, labels, shares)
         average_over_ranks([latest])
-        if torch.isfinite(latest).all():  # an fp16 overflow says nothing about skill
+        if torch.isfinite(latest).all():  # an fp16 overflow says nothing about the model
             self.losses.lerp_(latest, 1 - MEMORY)
-        attacked, guessing = self.losses
-        self.strength.copy_((1 - attacked / guessing).clamp(min=0))
+        self.strength.copy_(gain_over_guessing(self.losses))
 
 
 def _width(model: Any) -> int:

@@ -16,18 +16,20 @@ def matrices(model: Any) -> dict[str, Tensor]:
 
 
 def norms(tensors: Sequence[Tensor]) -> Tensor:
-    return torch.stack(torch._foreach_norm([t.values() if t.is_sparse else t.detach() for t in tensors]))
+    dense = [tensor.values() if tensor.is_sparse else tensor.detach() for tensor in tensors]
+    return torch.stack(torch._foreach_norm(dense))
 
 
 @torch.no_grad()
-def climb(weights: list[Tensor], gradients: Gradients, eta: float) -> None:
-    """w += eta * |w| * d / |d|."""
+def ascend_weights(weights: list[Tensor], gradients: Gradients, eta: float) -> None:
+    """Move each weight along its gradient by `eta` of its own norm."""
     moved = [weight for weight in weights if weight in gradients]
     directions = [gradients[weight] for weight in moved]
-    lengths = (eta * norms(moved) / norms(directions)).nan_to_num(0.0, posinf=0.0).tolist()
-    for weight, direction, length in zip(moved, directions, lengths):
-        if length:
-            weight.add_(direction, alpha=length)
+    factors = eta * norms(moved) / norms(directions)
+    factors = factors.nan_to_num(0.0, posinf=0.0)  # a gradient that is 0, or that overflowed, gives no step
+    for weight, direction, factor in zip(moved, directions, factors.tolist()):
+        if factor:
+            weight.add_(direction, alpha=factor)
     torch.clear_autocast_cache()  # it would go on using its casts of the old weights
 
 
