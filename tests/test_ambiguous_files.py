@@ -108,6 +108,27 @@ def test_two_stray_quotes_swallow_no_rows(separator, order, gap):
     assert read(save("a.csv", content)) == rows
 
 
+@pytest.mark.parametrize("other_cells", ["", ",7"])
+def test_lines_that_quotes_join_are_mentioned(other_cells):
+    header = "text,id" if other_cells else "text"
+    rows = ["A dry tent", '"Roomy they said\nThe pegs are only 6"', "A wet tent", '"Dear shop\nit leaks"']
+    said = str(read_examples(save("a.csv", header + "\n" + "".join(f"{row}{other_cells}\n" for row in rows))))
+    assert """2 row(s) span several lines in quotes, from '"Roomy they said'""" in said and "4 rows used" in said
+
+
+def test_a_totals_row_is_not_taken_for_a_class():
+    path = save("a.csv", lines([("text", "label"), *ROWS, ("Total", 6)]))
+    with pytest.raises(InputError, match="Only one row has the label '6'"):
+        read_examples(path).classes()
+    assert read_examples(path, label_map={6: ""}).classes() == ["bad", "good"]
+
+
+def test_a_byte_that_does_not_fit_the_encoding_is_shown():
+    path = save("a.csv", lines(ROWS).encode() + b"A caf\xe9 tent,good\n")
+    with pytest.raises(InputError, match=r"A caf\\xe9 tent.* is not utf-8"):
+        read(path, encoding="utf-8")
+
+
 def test_a_quoted_text_keeps_its_lines():
     rows = [*ROWS, ("Dear shop, hello\nIt leaks, sadly\nBye, Al", "bad")]
     stream = io.StringIO()

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from unswap.data.cells import is_number
 from unswap.data.labels import is_fraction, refuse_several_labels, renamings, spelled
 from unswap.errors import InputError
 
 _MOST_FRACTIONAL_CLASSES = 20
+_MOST_STRAY_LABELS = 2
+_ROWS_OF_A_USUAL_CLASS = 10
 
 
 def classes_of(counts: Counter[str], label_map: Mapping[Any, Any]) -> list[str]:
@@ -43,9 +46,14 @@ def _refuse_lone_label(counts: Counter[str], unmapped: list[str]) -> None:
     """A totals row or a typing mistake would become a class of its own."""
     lone = [value for value in counts if counts[value] == 1]
     common = [value.casefold() for value in counts if counts[value] > 1]
-    if len(lone) > 2 or len(common) < 2 or counts.total() < 10 * len(counts):
+    if len(lone) > _MOST_STRAY_LABELS or len(common) < 2:
         return
+    # In a small file a real class may have one row, but it is not a number among words.
+    is_small = counts.total() < _ROWS_OF_A_USUAL_CLASS * len(counts)
+    among_words = not any(map(is_number, common))
     for value in lone:
+        if is_small and not (among_words and is_number(value)):
+            continue
         if value in unmapped and value.casefold() not in common:
             raise InputError(
                 f"Only one row has the label {value!r}. Leave it out with --label-map='{value}=', "

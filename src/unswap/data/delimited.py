@@ -7,11 +7,19 @@ from itertools import chain
 
 from unswap.data.cells import looks_like_labels, role
 from unswap.data.formulas import unescaped, written_by_unswap
-from unswap.data.quoting import records, row_test
+from unswap.data.header import LOWEST_HEADER
+from unswap.data.quoting import JoinedRows, records, row_test
 from unswap.data.streams import first_few
 
 _SEPARATORS = "\t,;|"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_EXCEL_HINT = re.compile(r"sep=(?P<separator>[^\r\n])[\r\n]*", re.IGNORECASE)
+# A separator's score is the share of rows that have the usual width, and these.
+_HEADER_SCORE = 2
+_LABELS_SCORE = 0.5
+_NEARLY_ALL = 0.9
+_END = 100  # characters at each end of a text, where a label is looked for
+_MOST_ATTACHED_LABELS = 20
 _USUAL_LABEL = r"[-+]?\d{1,2}|(?i:ham|spam|pos|neg|positive|negative|neutral|true|false|toxic)"
 _STARTER = "the|a|an|i|it|we|you|he|she|they|this|that|my|our|what|how|is|please"
 _ATTACHED_LABELS = [
@@ -25,27 +33,27 @@ _ATTACHED_LABELS = [
 ]
 
 
-def split_cells(lines: Iterator[str], separator: str | None, *, prose: bool) -> Iterator[list[str]]:
+def split_cells(lines: Iterator[str], separator: str | None, notes: list[str], *, prose: bool) -> Iterator[list[str]]:
     """With `prose`, a file may be plain lines, whose commas and quotes are part of the text."""
     head = first_few(lines, len)
-    if head and head[0].lower().startswith("sep=") and len(head[0].rstrip("\r\n")) == 5:  # Excel's own hint
-        separator = head.pop(0)[4]
+    hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
+    if hint:
+        separator = hint["separator"]
+        head.pop(0)
     lines = chain(head, lines)
     if separator:
         separator = _SEPARATOR_NAMES.get(separator, separator)
         if len(separator) > 1 or (prose and (separator == " " or _is_ragged(head, separator))):
             return _split_plainly(lines, head, separator)
     separator = separator or _separator(head, prose)
-    if not separator:
-        if prose:
-            return ([line.rstrip("\r\n")] for line in lines)
-        return ([",".join(cells)] for cells in records(lines, ",", spaced=False))
+    if not separator and prose:
+        return ([line.rstrip("\r\n")] for line in lines)
+    joined = JoinedRows(notes)
+    if not separator:  # one column, whose texts may hold bare commas
+        return ([",".join(cells)] for cells in records(lines, ",", spaced=False, on_joined=joined.add))
     sample = list(records(head, separator, spaced=False))
-    filled = [cells for cells in sample if any(cells[1:])]
-    with_spaces = [cells for cells in filled if all(cell[0] == " " for cell in cells[1:] if cell)]
-    named_so = bool(filled) and filled[0] in with_spaces[:1] and any(map(role, filled[0]))
-    spaced = named_so or len(with_spaces) > 0.9 * len(filled)  # typed as "a, b"
-    rows = records(lines, separator, spaced=spaced, are_rows=row_test(head, separator))
+    are_rows = row_test(head, separator)
+    rows = records(lines, separator, spaced=_is_spaced(sample), are_rows=are_rows, on_joined=joined.add)
     if head and written_by_unswap(head[0], sample):
         return (list(map(unescaped, cells)) for cells in rows)
     return rows
@@ -54,18 +62,29 @@ def split_cells(lines: Iterator[str], separator: str | None, *, prose: bool) -> 
 def attached_label(texts: Sequence[str]) -> str | None:
     """The separator, if nearly every text starts or ends with what looks like a label, as in "1 a fine film"."""
     distinct = dict.fromkeys(filter(None, texts))
-    ends = [text if len(text) < 200 else text[:100] + text[-100:] for text in distinct]
+    ends = [text if len(text) < 2 * _END else text[:_END] + text[-_END:] for text in distinct]
     for pattern in _ATTACHED_LABELS:
         matches = [match for match in map(pattern.fullmatch, ends) if match]
-        labels = [match["label"] for match in matches]
-        if len(matches) >= 0.9 * len(ends) and 1 < len(set(labels)) <= min(20, len(labels) / 2):
+        labels = {match["label"] for match in matches}
+        labels_repeat = 1 < len(labels) <= min(_MOST_ATTACHED_LABELS, len(matches) / 2)
+        if labels_repeat and len(matches) >= _NEARLY_ALL * len(ends):
             separator = Counter(match["separator"] for match in matches).most_common(1)[0][0]
             if separator != " ":
                 return separator
             # In texts made from a few templates, the word is part of a fixed phrase.
-            if len(set(map(_phrase, matches))) > len(set(labels)):
+            if len(set(map(_phrase, matches))) > len(labels):
                 return "space"
     return None
+
+
+def _is_spaced(sample: list[list[str]]) -> bool:
+    """Whether the file was typed as "a, b", with a space after each separator."""
+    filled = [cells for cells in sample if any(cells[1:])]
+    spaced = [cells for cells in filled if all(cell.startswith(" ") for cell in cells[1:] if cell)]
+    if not spaced:
+        return False
+    has_spaced_header = filled[0] == spaced[0] and any(map(role, filled[0]))
+    return has_spaced_header or len(spaced) > _NEARLY_ALL * len(filled)
 
 
 def _phrase(match: re.Match[str]) -> tuple[str, ...]:
@@ -75,25 +94,40 @@ def _phrase(match: re.Match[str]) -> tuple[str, ...]:
 
 
 def _separator(head: list[str], prose: bool) -> str | None:
-    best = None
-    best_score = 0.0
-    for separator in _SEPARATORS:
-        rows = [cells for cells in records(head, separator) if any(cell.strip() for cell in cells)]
-        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        if not widths:
-            continue
-        width, count = widths.most_common(1)[0]
-        named = max(sum(role(cell) is not None for cell in cells) for cells in rows[:20]) > 1
-        named |= any(len(cells) == width and any(role(cell) for cell in cells) for cells in rows[: 1 if prose else 20])
-        labelled = any(looks_like_labels(column) for column in zip(*(c for c in rows if len(c) == width)))
-        alone = len(rows[0]) == 1 and role(rows[0][0]) == "text"
-        regular = count / len(rows)
-        if named or (not alone and (regular > 0.5 if labelled else regular == 1 and not prose)):
-            score = 2 * named + labelled / 2 + regular
-            if score > best_score:
-                best = separator
-                best_score = score
-    return best
+    scores = {separator: _score(head, separator, prose) for separator in _SEPARATORS}
+    best = max(scores, key=lambda separator: scores[separator])
+    return best if scores[best] else None
+
+
+def _score(head: list[str], separator: str, prose: bool) -> float:
+    """How much like a table the lines are when split at `separator`. It is 0 if they are none."""
+    rows = [cells for cells in records(head, separator) if any(cell.strip() for cell in cells)]
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not widths:
+        return 0
+    width, count = widths.most_common(1)[0]
+    regular_share = count / len(rows)
+    columns = zip(*(cells for cells in rows if len(cells) == width))
+    has_labels = any(map(looks_like_labels, columns))
+    score = regular_share + (_LABELS_SCORE if has_labels else 0)
+    if _has_header(rows, width, prose):
+        return score + _HEADER_SCORE
+    is_one_named_column = len(rows[0]) == 1 and role(rows[0][0]) == "text"
+    if is_one_named_column:
+        return 0
+    if has_labels:
+        return score if regular_share > 0.5 else 0
+    return score if regular_share == 1 and not prose else 0
+
+
+def _has_header(rows: list[list[str]], width: int, prose: bool) -> bool:
+    """Whether a row near the top has two usual names, or has one and the table's width."""
+    for index, cells in enumerate(rows[:LOWEST_HEADER]):
+        names = [cell for cell in cells if role(cell)]
+        may_be_header = len(cells) == width and (index == 0 or not prose)
+        if len(names) > 1 or (names and may_be_header):
+            return True
+    return False
 
 
 def _is_ragged(head: list[str], separator: str) -> bool:

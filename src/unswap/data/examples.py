@@ -75,7 +75,7 @@ class Examples:
     def __str__(self) -> str:
         left_out = f"; {self.unlabelled:,} unlabelled left out" if self.unlabelled else ""
         labels = "" if self.table.columns.label else ", no labels"
-        blank = sum(not "".join(example.text).strip() for example in self.drawn)
+        blank = len([example for example in self.drawn if not "".join(example.text).strip()])
         empty = f" ({blank:,} with an empty text)" if blank else ""
         return f"{self.table}{labels}; {len(self.drawn):,} rows used{empty}{left_out}"
 
@@ -98,7 +98,8 @@ class Examples:
 
     def _scan(self, seed: int) -> Iterator[Example]:
         draw = random.Random(seed).random
-        columns, missing = self.table.columns, missing_labels(self.label_map)
+        columns = self.table.columns
+        missing = missing_labels(self.label_map)
         spell = lru_cache(1024, typed=True)(spelled)  # a million rows hold a handful of labels
         for number, row in enumerate(self.table.rows):
             label = ""

@@ -66,7 +66,7 @@ def _text_rows(stream: IO[str], path: Path, layout: Layout, notes: list[str]) ->
     if start.startswith("__label__"):
         rows = (_fasttext_row(line) for line in lines if line.strip())
     else:
-        cells = split_cells(lines, layout.separator, prose=ending(path) not in (".csv", ".tsv"))
+        cells = split_cells(lines, layout.separator, notes, prose=ending(path) not in (".csv", ".tsv"))
         rows = named_rows(cells, layout, notes)
     return rows_in_split(rows, layout.split)
 
@@ -75,7 +75,8 @@ def _fasttext_row(line: str) -> Row:
     labels = []
     text = line.strip()
     while text.startswith("__label__"):
-        label, text = [*text.split(None, 1), ""][:2]
+        label = text.split(maxsplit=1)[0]
+        text = text.removeprefix(label).lstrip()
         labels.append(label.removeprefix("__label__"))
     return {"text": text, "label": labels[0] if len(labels) == 1 else labels}
 

@@ -24,7 +24,7 @@ from unswap.data.streams import first_few
 from unswap.errors import InputError, excerpt
 
 Cells = list[str]
-_LOWEST_HEADER = 20
+LOWEST_HEADER = 20  # rows from the top
 
 
 def named_rows(grid: Iterator[Sequence[Any]], layout: Layout, notes: list[str]) -> Iterator[Row]:
@@ -69,7 +69,7 @@ def _header_row(sample: list[Cells], layout: Layout) -> int | None:
     given = (layout.text_column, layout.label_column)
     wanted = {key(name) for name in given if isinstance(name, str) and not name.isdecimal()} - {"none", ""}
     usual = Counter(map(_filled, sample)).most_common(1)[0][0]
-    full = [index for index, cells in enumerate(sample[:_LOWEST_HEADER]) if _filled(cells) >= min(usual, 2)]
+    full = [index for index, cells in enumerate(sample[:LOWEST_HEADER]) if _filled(cells) >= min(usual, 2)]
     if not full:
         return None
     first = full[0]

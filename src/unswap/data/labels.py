@@ -19,6 +19,10 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _LIST_ITEM = r"""(?:[\d.]+|'[^']*'|"[^"]*")"""
 _PRINTED_LIST = re.compile(rf"[\[{{]\s*{_LIST_ITEM}(?:[,\s]+{_LIST_ITEM})+\s*[\]}}]")
 _LONGEST_NUMBER = 100
+# When another order of the labels counts as fitting far better.
+_LEAST_GAIN = 0.2  # in accuracy
+_GAINED_FOR_EACH_LOST = 3
+_SIGNIFICANT = 0.05
 
 
 def spelled(value: Any) -> str:
@@ -127,10 +131,14 @@ def check_label_order(
         return
     confusion = np.zeros((len(labels), len(labels)))
     np.add.at(confusion, (truth, predicted), 1)
-    order = linear_sum_assignment(confusion + 0.1 * np.eye(len(labels)), maximize=True)[1]
-    now, better = np.equal(truth, predicted), order[list(truth)] == predicted
-    gained, lost = int((better & ~now).sum()), int((now & ~better).sum())
-    if gained - lost >= 0.2 * len(truth) and gained >= 3 * lost and bdtr(lost, gained + lost, 0.5) < 0.05:
+    tie_break = 0.1 * np.eye(len(labels))  # toward the present order
+    _, order = linear_sum_assignment(confusion + tie_break, maximize=True)
+    now = np.equal(truth, predicted)
+    better = np.equal(order[list(truth)], predicted)
+    gained = np.count_nonzero(better & ~now)
+    lost = np.count_nonzero(now & ~better)
+    is_far_better = gained - lost >= _LEAST_GAIN * len(truth) and gained >= _GAINED_FOR_EACH_LOST * lost
+    if is_far_better and bdtr(lost, gained + lost, 0.5) < _SIGNIFICANT:  # a sign test
         pairs = ",".join(f"{value}={labels[order[index]]}" for value, index in sorted(set(zip(raw, truth))))
         raise InputError(
             f"The model agrees with {now.mean():.0%} of the labels, but with {better.mean():.0%} under "

@@ -3,9 +3,13 @@
 import importlib.util
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from unswap.data.streams import MAX_LINE
+from unswap.errors import excerpt
+
+_MOST_LINES = 0.7  # the share of joined lines that must look like rows
 
 
 def _own_csv_module() -> Any:
@@ -26,22 +30,31 @@ def records(
     *,
     spaced: bool = True,
     are_rows: Callable[[list[str]], bool] = lambda lines: False,
+    on_joined: Callable[[list[str]], None] = lambda lines: None,
 ) -> Iterator[list[str]]:
-    """`spaced` drops the spaces after a separator. `are_rows` tells if lines that quotes join are separate rows."""
+    """`spaced` drops the spaces after a separator.
+
+    Lines that quotes join are separate rows if `are_rows` says so. Otherwise they are one, and `on_joined` is told.
+    """
     source = iter(lines)
-    taken: list[str] = []
-    again: deque[str] = deque()
+    taken: list[str] = []  # the lines of the row being read
+    again: deque[str] = deque()  # lines that a stray quote had swallowed
 
     def feed() -> Iterator[str]:
-        while line := again.popleft() if again else next(source, ""):
+        while True:
+            line = again.popleft() if again else next(source, "")
+            if not line:
+                return
             taken.append(line)
             yield line
 
     while True:
         try:
             for cells in _CSV.reader(feed(), delimiter=separator, strict=True, skipinitialspace=spaced):
-                if len(taken) > 1 and are_rows(taken):
-                    break
+                if len(taken) > 1:
+                    if are_rows(taken):
+                        break
+                    on_joined(taken)
                 yield cells
                 taken.clear()
             else:
@@ -68,15 +81,36 @@ def row_test(head: list[str], separator: str) -> Callable[[list[str]], bool]:
             return False
         if separator == "\t" and len(cells) == width:  # prose seldom has the same tabs on every line
             return True
-        return any(cell in column for cell, column in [*zip(cells, seen), *zip(cells[::-1], seen[::-1])])
+        # A separator inside the text shifts the cells after it, so they are lined up from each end.
+        from_left = zip(cells, seen)
+        from_right = zip(reversed(cells), reversed(seen))
+        return any(cell in column for cell, column in chain(from_left, from_right))
 
     def are_rows(lines: list[str]) -> bool:
         filled = [line for line in lines if line.strip()]
         if quotes_properly and len(filled) <= 2:
             return False
-        return sum(map(is_row, filled)) > 0.7 * len(filled)
+        return sum(map(is_row, filled)) > _MOST_LINES * len(filled)
 
     return are_rows
+
+
+class JoinedRows:
+    """Counts in `notes` the rows that span several lines, since two stray quotes can look just like one such row."""
+
+    def __init__(self, notes: list[str]) -> None:
+        self._notes = notes
+        self._count = 0
+        self._place = 0
+        self._first_line = ""
+
+    def add(self, lines: list[str]) -> None:
+        if not self._count:
+            self._place = len(self._notes)
+            self._notes.append("")
+            self._first_line = excerpt(lines[0].rstrip())
+        self._count += 1
+        self._notes[self._place] = f"{self._count:,} row(s) span several lines in quotes, from {self._first_line}"
 
 
 def _has_line_break(cell: str) -> bool:
@@ -85,4 +119,4 @@ def _has_line_break(cell: str) -> bool:
 
 def _unquoted(cell: str) -> str:
     inner = cell[1:-1]
-    return inner if len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inner else cell
+    return inner if cell == f'"{inner}"' and '"' not in inner else cell

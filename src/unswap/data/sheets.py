@@ -13,6 +13,7 @@ from unswap.errors import InputError
 
 _ADDRESS = re.compile(rb"""(<(?:\w+:)?c\s(?:[^<>]*\s)?r=["'])([A-Z]{1,3})(\d+)""")
 _LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+_LONGEST_NOTE = 10  # rows of one column
 
 
 def sheet_cells(path: Path, name: str | None, notes: list[str]) -> Iterator[list[Any]]:
@@ -28,13 +29,17 @@ def sheet_cells(path: Path, name: str | None, notes: list[str]) -> Iterator[list
     filled = [name for name, sheet in sheets.items() if sheet.height]
     if not filled:
         return
-    # A cover sheet or a note is not a second table.
-    tables = [name for name in filled if sheets[name].height > (1 if sheets[name].width > 1 else 10)]
+    tables = [name for name in filled if _is_table(sheets[name])]
     chosen = pick_split(tables or filled, None, "sheets")
     if len(filled) > 1:
         notes.append(f"sheet {chosen!r} of {len(filled)}")
     for cells in sheets[chosen].iter_rows():
         yield [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells]
+
+
+def _is_table(sheet: Any) -> bool:
+    """A cover sheet or a note is not a second table."""
+    return sheet.height > 1 if sheet.width > 1 else sheet.height > _LONGEST_NOTE
 
 
 def _without_wide_gaps(path: Path) -> io.BytesIO:

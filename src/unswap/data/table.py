@@ -23,6 +23,8 @@ from unswap.data.splits import is_split_name, pick_split, rows_in_split
 from unswap.data.streams import ending, first_few, lines_of
 from unswap.errors import InputError, excerpt
 
+_CONTEXT = 20  # bytes shown on each side of one that cannot be decoded
+
 
 @dataclass(frozen=True)
 class Table:
@@ -117,8 +119,12 @@ def _explained(rows: Iterator[Row], name: str) -> Iterator[Row]:
         yield from rows
     except InputError:
         raise
-    except UnicodeError as error:
-        raise InputError(f"{name} is not text in one encoding ({error}). Name the right one with --encoding.") from None
+    except UnicodeDecodeError as error:
+        around = error.object[max(0, error.start - _CONTEXT) : error.end + _CONTEXT]
+        raise InputError(
+            f"{name} is not text in one encoding: {excerpt(around)} is not {error.encoding}. "
+            "Mend that text, or name the right encoding with --encoding."
+        ) from None
     except (OSError, EOFError, ValueError, LookupError, RecursionError, NotImplementedError, zlib.error) as error:
         raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
 

@@ -41,7 +41,9 @@ def write_rows(path: Path, names: Sequence[str], rows: Iterable[Row]) -> None:
                 stream.writelines(json_line(row) + "\n" for row in rows)
             elif ending(path) == ".json":
                 stream.write("[")
-                stream.writelines(("," if index else "") + "\n" + json_line(row) for index, row in enumerate(rows))
+                for index, row in enumerate(rows):
+                    stream.write(",\n" if index else "\n")
+                    stream.write(json_line(row))
                 stream.write("\n]\n")
             else:
                 writer = csv.writer(stream, "excel-tab" if ending(path) == ".tsv" else "excel")
@@ -60,8 +62,11 @@ def _grid(names: Sequence[str], rows: Iterable[Row]) -> Iterable[Sequence[Any]]:
     for number, row in enumerate(rows):
         if not row.keys() <= set(names):
             raise InputError(f"Row {number} has columns that the first rows lack. Write to .jsonl to keep them.")
-        cells = (row.get(name) for name in names)
-        yield [json.dumps(c, ensure_ascii=False, default=str) if isinstance(c, list | dict) else c for c in cells]
+        yield [_flat(row.get(name)) for name in names]
+
+
+def _flat(cell: Any) -> Any:
+    return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else cell
 
 
 def _write_sheet(path: Path, names: Sequence[str], rows: Iterable[Row]) -> None:
