@@ -65,7 +65,7 @@ def audit_command(
     from unswap.results.result import Audit
 
     earlier = Audit.load(baseline) if baseline else None
-    opened_repair = shared.repair_from(repair, context.params)
+    defense = shared.defense_from(context.params)
 
     from rich.console import Console
 
@@ -82,7 +82,7 @@ def audit_command(
             threat=threat,
             max_changed=max_changed,
             protect=protect or (),
-            repair=opened_repair,
+            repair=defense,
             target=target,
             only_label=only_label,
             seed=seed,

@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -20,7 +20,7 @@ LabelMap = Annotated[list[str] | None, Option(help="The file's labels as the mod
 Seed = Annotated[int, Option(help="Seeds the sample and every random choice.")]
 Precision = Annotated[str, Option(help="auto, fp32, bf16, fp16 or int8.")]
 Device = Annotated[str | None, Option(help="Such as cpu or cuda:1. A GPU is used if there is one.")]
-Repair = Annotated[str | None, Option(help="Defend the model: auto, mask-defense, or a folder from `unswap fit`.")]
+Repair = Annotated[str | None, Option(help="Defend the model: auto, mask-defense, or a fitted or saved folder.")]
 RepairLexicon = Annotated[Path | None, Option(help="The repair's word vectors.")]
 Output = Annotated[str | None, Option(help="What a function returns: logits, probabilities or labels.")]
 Ray = Annotated[str | None, Option(metavar="[ADDRESS]", help="Spread the work over Ray: a cluster, or a local one.")]
@@ -81,16 +81,27 @@ def layout_from(given: dict[str, Any]) -> Layout:
     return Layout(**{name: given.get(name) for name in _LAYOUT})
 
 
-def repair_from(name: str | None, given: dict[str, Any], lexicon: Path | None = None) -> Any:
-    """The repair that the command's options describe, or None. `lexicon` is for a command without --repair-lexicon."""
-    from unswap.defending import RepairOptions
+def repair_from(name: str, given: dict[str, Any], *, lexicon: Path | None, language: str) -> Any:
+    """The single repair that a command's options describe."""
+    options = _repair_options(given | {"repair_lexicon": lexicon})
+    return options.open(name, **_of_the_job(given | {"language": language}))
 
-    options = RepairOptions(**{field.name: given.get(field.name) for field in fields(RepairOptions)})
-    if lexicon:
-        options = replace(options, repair_lexicon=lexicon)
-    return options.applied_to(
-        name, masked_lm=given["masked_lm"], precision=given.get("precision"), device=given["device"]
-    )
+
+def defense_from(given: dict[str, Any]) -> Any:
+    """What --repair and its options describe, for `unswap.defend`, or None. It may be a folder of saved defenses."""
+    from unswap.defending import tuned
+
+    return tuned(given["repair"], _repair_options(given), **_of_the_job(given))
+
+
+def _repair_options(given: dict[str, Any]) -> Any:
+    from unswap.repairs.options import RepairOptions
+
+    return RepairOptions(**{field.name: given.get(field.name) for field in fields(RepairOptions)})
+
+
+def _of_the_job(given: dict[str, Any]) -> dict[str, Any]:
+    return {name: given.get(name) for name in ("masked_lm", "precision", "device", "language")}
 
 
 def label_pairs(entries: list[str] | None) -> dict[str, str]:

@@ -22,9 +22,9 @@ def victim_command(
     answers = sys.stdout
     with redirect_stdout(sys.stderr):  # a model that prints must not garble the answers
         classifier = load(model, device=device)
-        opened = shared.repair_from(repair, context.params)
-        if opened:
-            classifier = defend(classifier, opened)
+        defense = shared.defense_from(context.params)
+        if defense:
+            classifier = defend(classifier, defense)
         for line in sys.stdin.buffer:
             logits = classifier.logits(_texts_in(line))
             answers.write(json.dumps(logits.tolist()) + "\n")

@@ -71,16 +71,17 @@ def serve(
     api_key = api_key or os.environ.get(KEY_VARIABLE)
     with bound_socket(host, port, api_key) as bound:
         # These are slow, so a port that is taken is reported before them.
-        from unswap.defending import RepairOptions
+        from unswap.defending import tuned
         from unswap.loading import load
         from unswap.repairs import Denoiser
+        from unswap.repairs.options import RepairOptions
         from unswap.serving.backend import Backend
         from unswap.serving.server import make_server
 
         options = RepairOptions(
             threshold=threshold, every=every, alpha=alpha, max_edits=max_edits, repair_lexicon=repair_lexicon
         )
-        opened = options.applied_to(repair, masked_lm=masked_lm, precision=precision, device=device)
+        opened = tuned(repair, options, masked_lm=masked_lm, precision=precision, device=device)
         if masked_lm and isinstance(opened, Denoiser):
             raise InputError(f"--masked-lm does not apply to the fitted repair {opened.folder}. Leave it out.")
         classifier = None
