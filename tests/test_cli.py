@@ -156,6 +156,23 @@ def test_repair_keeps_every_row_and_never_its_input(command, tmp_path, monkeypat
     assert command("repair", "-", "--masked-lm", TINY)[1] == found[0]["repaired_text"] + "\n\n"
 
 
+class Shout:
+    def __call__(self, texts):
+        return [unswap.Repaired(text.upper(), []) for text in texts]
+
+
+def test_python_repairs_a_file_and_never_its_input(tmp_path):
+    source = tmp_path / "in.json"
+    source.write_text(json.dumps({"test": [{"id": 7, "note": "a dry tent"}]}))
+    unswap.repair_file(source, tmp_path / "out.jsonl", method=Shout(), text_column="note", split="test")
+    added = {"repaired_text": "A DRY TENT", "edits": [], "suspicion": None}
+    assert lines(tmp_path / "out.jsonl") == [{"id": 7, "note": "a dry tent", **added}]
+    with pytest.raises(unswap.InputError, match="never overwritten"):
+        unswap.repair_file(f"{source}:test", source, method=Shout())
+    with pytest.raises(unswap.InputError, match=r"--every is a setting of a repair.*every="):
+        unswap.repair_file(source, tmp_path / "other.jsonl", method=Shout(), split="test", every=8)
+
+
 def test_analyses(command, victim, reviews, tmp_path):
     assert command("analyze", "landscape", victim, victim, reviews, "--size", 3, "-n", 36)[0] == 0
     first, second = json.loads((tmp_path / "landscape.png.json").read_text())["losses"].values()

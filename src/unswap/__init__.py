@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from unswap.repairs import AutoRepair, Denoiser, MaskDefense
     from unswap.repairs.fit.fit import fit_repair
     from unswap.repairs.repair import Repair, Repaired
+    from unswap.repairs.repair_file import repair_file
     from unswap.results.compare import compare
     from unswap.results.report.export import export
     from unswap.results.report.render import report
@@ -59,6 +60,7 @@ _HOMES = {
     "results.result": ["Audit"],
     "repairs": ["AutoRepair", "Denoiser", "MaskDefense"],
     "repairs.repair": ["Repair", "Repaired"],
+    "repairs.repair_file": ["repair_file"],
     "search.attack": ["Attack"],
     "serving.serve": ["serve"],
     "threats.constraint": ["Constraint"],

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import re
 import traceback
 from collections.abc import Iterable, Sequence
@@ -23,10 +24,15 @@ _XLSX_ROWS = 1_048_576
 _XLSX_DIGITS = 15
 
 
-def check_output(path: Path, source: Path | None = None) -> None:
+def check_output(path: Path, source: Any = None) -> None:
+    """`source` is what the rows are read from, which must not be this file."""
     if ending(path) not in ENDINGS or path.is_dir() or path.name.lower().endswith(".xlsx.gz"):
         raise InputError(f"Cannot write {path}. Name a file that ends in one of: {', '.join(ENDINGS)}.")
-    if source and path.exists() and source.exists() and path.samefile(source):
+    if not path.exists() or not isinstance(source, str | os.PathLike):
+        return
+    name = str(Path(source).expanduser())
+    without_split = name.rpartition(":")[0]
+    if any(Path(candidate).exists() and path.samefile(candidate) for candidate in (name, without_split) if candidate):
         raise InputError(f"--out names the input, {path}, which is never overwritten. Choose another name.")
 
 
