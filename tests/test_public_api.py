@@ -30,12 +30,16 @@ REPAIR_OPTIONS = {field.name for field in fields(RepairOptions)}
 EXPORTS = sorted(set(unswap.__all__) - {"__version__"})
 
 
-def keywords_for_options(words):
-    """As an error names them to a Python caller."""
+def options_of(words):
     command = get_command(app)
     for word in words.split():
         command = command.commands[word]
-    return {keyword_of(option.opts[0]).partition("=")[0] for option in command.params}
+    return command.params
+
+
+def keyword_for(option):
+    """As an error names it to a Python caller."""
+    return keyword_of(option.opts[0]).partition("=")[0]
 
 
 def keywords_of(function, more):
@@ -48,10 +52,23 @@ def keywords_of(function, more):
 
 @pytest.mark.parametrize("words", FUNCTIONS)
 def test_every_option_of_a_command_is_a_keyword_of_its_function(words):
-    wanted = keywords_for_options(words)
+    wanted = set(map(keyword_for, options_of(words)))
     if words == "audit":  # it takes these inside `repair=`, as in repair=MaskDefense(every=8)
         wanted -= REPAIR_OPTIONS
     assert wanted - keywords_of(*FUNCTIONS[words]) == set()
+
+
+def test_a_number_that_the_help_gives_as_a_default_is_the_functions():
+    shown = {}
+    real = {}
+    for words, (function, _) in FUNCTIONS.items():
+        parameters = inspect.signature(function).parameters
+        for option in options_of(words):
+            number = re.search(r"\[default: ([\d.e-]+)\]", option.help or "")
+            if number and option.name not in REPAIR_OPTIONS:
+                shown[words, option.name] = float(number[1])
+                real[words, option.name] = parameters[keyword_for(option)].default
+    assert shown == real != {}
 
 
 @pytest.mark.parametrize("option", sorted(REPAIR_OPTIONS))

@@ -16,9 +16,9 @@ RUN_FAILED = 3
 
 _COMMANDS: dict[str, Command] = {
     "audit": audit.audit_command,
-    "repair": repair.repair,
-    "fit": fit.fit,
-    "train": train.train,
+    "repair": repair.repair_command,
+    "fit": fit.fit_command,
+    "train": train.train_command,
     "serve": serve.serve_command,
     "report": report.report_command,
     "export": report.export_command,

@@ -9,7 +9,7 @@ from unswap.cli import options as shared
 
 
 @shared.reads_data
-def fit(
+def fit_command(
     context: Context,
     data: shared.Data,
     out: Annotated[Path, Option(help="The folder for the repair.")],

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from unswap import defaults
 from unswap.data.layout import Layout
 from unswap.errors import InputError
 
@@ -37,11 +38,13 @@ _LAYOUT = {
     "separator": Annotated[str | None, Option(help="What stands between cells, or 'tab' or 'space'.")],
     "encoding": Annotated[str | None, Option(help="Such as cp1250, if the one detected is wrong.")],
 }
+_ALPHA = f"mask-defense: how close a replacement must be.  [default: {defaults.MASK_DEFENSE_ALPHA:g}]"
+_MAX_EDITS = f"mask-defense: the most words to change.  [default: {defaults.MASK_DEFENSE_EDITS}]"
 _REPAIR = {
     "threshold": Annotated[float | None, Option(help="auto or a fitted repair: the least confidence for an edit.")],
     "every": Annotated[int | None, Option(help="mask-defense: mask every k-th word, for k passes a text.")],
-    "alpha": Annotated[float | None, Option(help="mask-defense: how close a replacement must be.  [default: 2]")],
-    "max_edits": Annotated[int | None, Option(help="mask-defense: the most words to change.  [default: 3]")],
+    "alpha": Annotated[float | None, Option(help=_ALPHA)],
+    "max_edits": Annotated[int | None, Option(help=_MAX_EDITS)],
     "masked_lm": Annotated[str | None, Option(help="A masked language model in place of bert-base-uncased.")],
 }
 

@@ -13,7 +13,7 @@ from unswap.cli import options as shared
 
 @shared.reads_data
 @shared.tunes_repair
-def repair(
+def repair_command(
     context: Context,
     data: Annotated[str, Argument(help="A file, as for audit, or - for plain lines on stdin.")],
     method: Annotated[str, Option("--method", "--repair", help="auto, mask-defense, or a fitted folder.")] = "auto",

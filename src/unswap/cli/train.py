@@ -13,7 +13,7 @@ _METHODS = (
 
 
 @shared.reads_data
-def train(
+def train_command(
     context: Context,
     model: Annotated[str, Argument(help="A base model or a fine-tuned classifier: a Hub name or a folder.")],
     data: shared.Data,

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from unswap import defaults
 from unswap.core import engine
 from unswap.core.engine import Request, Search
 from unswap.core.text import Text, match_case, plain
@@ -48,8 +49,8 @@ class MaskDefense(SentAsSettings):
         print(result.text)
     """
 
-    alpha: float = 2.0
-    n: int = 3
+    alpha: float = defaults.MASK_DEFENSE_ALPHA
+    n: int = defaults.MASK_DEFENSE_EDITS
     candidates: int = 50
     every: int | None = None
     model: str | None = None
