@@ -1,44 +1,117 @@
+"""The manual says what the code does."""
+
+import inspect
 import re
-import shlex
+import runpy
 import shutil
-from pathlib import Path
+import tomllib
 
 import pytest
-from typer.main import get_command
+from pages import PAGES, ROOT, SENTIMENT_MODEL, check_parses, command_lines, programs, shows
 
-from unswap.cli import _with_ray_address, app
+import unswap
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "benchmarks/README.md", *sorted(ROOT.glob("docs/*.md"))]
-SNIPPETS = {p.name: code for p in PAGES if (code := "\n".join(re.findall(r"```python\n(.*?)```", p.read_text(), re.S)))}
-BLOCKS = "".join(block for page in PAGES for block in re.findall(r"^```\w*\n(.*?)^```", page.read_text(), re.S | re.M))
-COMMANDS = sorted(set(re.findall(r"(?:^|[/ ])unswap ([a-z][^\n|&#>\"]*)", BLOCKS, re.M)))
+SOURCE = ROOT / "src/unswap"
+COMMANDS = sorted({line for page in PAGES for line in command_lines(page)})
 
 
-@pytest.mark.parametrize("page", SNIPPETS)
-def test_python_snippets_run(page, tmp_path, monkeypatch):
+def table_rows(page, heading):
+    """The cells of every table under a heading, without the header rows."""
+    section = (ROOT / page).read_text(encoding="utf-8").split(f"{heading}\n")[1].split("\n#")[0]
+    bodies = re.findall(r"^\|---.*\n((?:\|.*\n)+)", section, re.MULTILINE)
+    return [line.strip("| ").split(" | ") for body in bodies for line in body.splitlines()]
+
+
+def in_backticks(cell):
+    return re.findall(r"`([^`]+)`", cell)
+
+
+@pytest.mark.download
+@pytest.mark.parametrize("page", [page for page in PAGES if programs(page)], ids=lambda page: page.name)
+def test_programs_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(SNIPPETS[page], names)
-    assert "unswap" in names
+    names = {"__name__": "__main__"}
+    for program in programs(page):
+        exec(program.code, names)
+        printed = capsys.readouterr().out
+        if program.output is not None:
+            assert shows(program.output, printed), printed
+
+
+def test_output_that_differs_is_noticed():
+    assert shows("first\n...\nlast 1.0\n", "first\nmore\nlast   1.0\n")
+    assert not shows("first\n...\nlast 1.0\n", "first\nlast 1.05\n")
+    assert not shows("first\nlast\n", "first\nmore\nlast\n")
+
+
+@pytest.mark.download
+def test_the_readme_opens_with_a_real_attack_and_its_repair():
+    rows = table_rows("README.md", "# unswap")
+    clean, attacked, repaired = texts = [text.replace("**", "") for _, text, _ in rows]
+    model = unswap.load(SENTIMENT_MODEL, precision="fp32")
+
+    audit = unswap.audit(model, ROOT / "examples/reviews.csv", attacks="deepwordbug", precision="fp32")
+    assert (clean, attacked) in [(win.text, win.adversarial_text) for win in audit.wins]
+    assert unswap.AutoRepair(precision="fp32")([attacked])[0].text == repaired
+    answers = [f"{answer['label'].lower()}, {answer['score']:.1%}" for answer in unswap.pipeline(model)(texts)]
+    assert answers == [answer for _, _, answer in rows]
 
 
 @pytest.mark.parametrize("line", COMMANDS)
 def test_commands_parse(line):
-    command, arguments = get_command(app), _with_ray_address(shlex.split(line))
-    while hasattr(command, "commands"):
-        command = command.commands[arguments.pop(0)]
-    assert command.make_context("unswap", arguments).params
+    check_parses(line)
 
 
-def test_links_lead_somewhere():
-    for page in PAGES:
-        for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / file if file else page
-            assert target.exists(), (page, file)
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
-            assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (
-                page,
-                anchor,
-            )
+@pytest.mark.parametrize("line", ["audit MODEL DATA --atack pwws", "audit MODEL", "audit MODEL DATA -n many"])
+def test_a_wrong_command_would_not_parse(line):
+    with pytest.raises(Exception, match=r"No such option|Missing|not a valid"):
+        check_parses(line)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], file
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\(docs/(.*)\)", "\n".join(link for link, _ in table_rows("README.md", "## Docs")))
+    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+
+
+def test_the_api_page_has_every_exported_name_with_its_real_arguments():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    tables = "".join(re.findall(r"^\| Name \|.*\n((?:\|.*\n)+)", page, re.MULTILINE))
+    entries = in_backticks("".join(re.findall(r"^\| (.*?) \|", tables, re.MULTILINE)))
+    documented = {name: arguments for name, *arguments in (re.findall(r"\w+", entry) for entry in entries)}
+    assert sorted(documented) == sorted(unswap.__all__)
+    for name, arguments in documented.items():
+        if arguments:
+            assert set(arguments) <= set(inspect.signature(getattr(unswap, name)).parameters), name
+
+
+def test_the_architecture_page_has_the_layers_that_are_enforced():
+    (contract,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    documented = [in_backticks(modules) for modules, _ in table_rows("docs/architecture.md", "## Layers")]
+    assert documented == [layer.split(" | ") for layer in contract["layers"]]
+
+
+def test_the_architecture_page_names_code_that_exists():
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    places = re.findall(r"`(\w+)` in `([\w/]+\.py)`", page)
+    assert places
+    for name, file in places:
+        assert re.search(rf"^ *(def |class )?{name}\b", (SOURCE / file).read_text(), re.MULTILINE), (name, file)
+    for file in re.findall(r"`([\w/]+\.py)`", page):
+        assert (SOURCE / file).exists() or (ROOT / file).exists(), file
+
+
+def test_the_tutorials_data_is_what_its_script_writes(tmp_path):
+    script = shutil.copy(ROOT / "examples/make_film_notes.py", tmp_path)
+    runpy.run_path(script, run_name="__main__")
+    assert (tmp_path / "film_notes.csv").read_text() == (ROOT / "examples/film_notes.csv").read_text()
