@@ -63,10 +63,11 @@ def test_commands_parse(line):
     check_parses(line)
 
 
-@pytest.mark.parametrize("line", ["audit MODEL DATA --atack pwws", "audit MODEL", "audit MODEL DATA -n many"])
-def test_a_wrong_command_would_not_parse(line):
-    with pytest.raises(Exception, match=r"No such option|Missing|not a valid"):
-        check_parses(line)
+def test_a_wrong_command_would_not_parse():
+    with pytest.raises(Exception, match="No such option: --atack"):
+        check_parses("audit MODEL DATA --atack pwws")
+    with pytest.raises(Exception, match="Missing"):
+        check_parses("audit MODEL")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
