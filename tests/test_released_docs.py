@@ -22,7 +22,6 @@ def test_commands_still_parse(line):
     check_parses(line)
 
 
-@pytest.mark.download
 def test_programs_still_run(victim, tmp_path):
     run_by_todays_docs = {program.code for page in PAGES for program in programs(page)}
     scripts = []

@@ -39,7 +39,6 @@ def serving(block, folder, environment):
             server.kill()
 
 
-@pytest.mark.download
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_the_tutorial_runs_and_prints_what_it_shows(victim, tmp_path):
     environment = set_up_tiny_clone(tmp_path, victim)
