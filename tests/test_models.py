@@ -1,6 +1,8 @@
+import re
 import runpy
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -17,6 +19,7 @@ from sklearn.svm import LinearSVC
 from transformers import AutoModelForSequenceClassification, pipeline
 
 import unswap
+from unswap.models.huggingface import HuggingFaceClassifier
 
 TEXTS = [text for text, _ in REVIEWS]
 
@@ -32,6 +35,12 @@ FUNCTIONS = {
     "booleans": lambda texts: chance(texts) > 0.5,
     "names": lambda texts: ["POSITIVE" if p > 0.5 else "NEGATIVE" for p in chance(texts)],
     "mappings": lambda texts: [{"positive": p, "negative": 1 - p} for p in chance(texts)],
+    "squeezed": lambda texts: torch.tensor(keywords(texts)).squeeze(),
+    "a generator": lambda texts: (row for row in keywords(texts)),
+    "label and score": lambda texts: [(keywords.labels[int(p > 0.5)], max(p, 1 - p)) for p in chance(texts)],
+    "labels with scores": lambda texts: [[("positive", p), ("negative", 1 - p)] for p in chance(texts)],
+    "zero-shot form": lambda texts: [{"labels": ["positive", "negative"], "scores": [p, 1 - p]} for p in chance(texts)],
+    "no score": lambda texts: [{"label": int(p > 0.5), "score": None} for p in chance(texts)],
     "pipeline form": lambda texts: [
         {"label": keywords.labels[int(p > 0.5)], "score": max(p, 1 - p)} for p in chance(texts)
     ],
@@ -88,6 +97,7 @@ def test_a_peft_adapter(tmp_path, tokenizer):
         ("./absent", "no model folder"),
         ("absent:name", "Cannot import"),
         (3, "a int"),
+        (make_pipeline(CountVectorizer(), LogisticRegression()), "not fitted"),
         (len, "one answer for each"),
     ],
 )
@@ -175,7 +185,16 @@ def test_a_cut_off_leaves_the_probabilities_as_they_are():
     assert answer["score"] < 0.5
 
 
-@pytest.mark.parametrize("settings", [{"truncation": True, "max_length": 8}, {"add_special_tokens": False}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"truncation": True, "max_length": 8},
+        {"max_length": 8},
+        {"padding": True, "max_length": 8},
+        {"add_special_tokens": False},
+    ],
+)
+@pytest.mark.filterwarnings("ignore:`max_length` is ignored")
 def test_a_pipelines_settings_are_kept(victim, settings):
     theirs = pipeline("text-classification", victim, **settings)
     texts = ["The movie was terrible. " + "It was wonderful, charming and great. " * 3, "great"]
@@ -215,3 +234,78 @@ def test_options_apply_to_a_model_that_is_loaded_already(victim):
     np.testing.assert_allclose(exact.fast_logits(TEXTS), defended.logits(TEXTS), atol=1e-4)
     assert (exact.describe().precision, exact.labels, exact.bare.labels) == ("fp32", ["bad", "good"], ["bad", "good"])
     assert (defended.describe().precision, defended.labels) == ("bf16", ["negative", "positive"])
+
+
+def test_many_independent_scores_are_not_rounded_probabilities():
+    with pytest.raises(unswap.InputError, match="look independent"):
+        unswap.load(lambda texts: [[0.6123] + [0.0011] * 199 for _ in texts]).logits(TEXTS)
+    rounded = unswap.load(lambda texts: [[0.6] + [0.0] * 199 for _ in texts])
+    assert rounded.logits(TEXTS).argmax(1).tolist() == [0] * len(TEXTS)
+
+
+@pytest.mark.parametrize("answer", [{"flagged": True, "risk": 7.5}, {"verdict": "spam", "confidence": 0.9}])
+def test_the_fields_of_a_record_are_not_labels(answer):
+    with pytest.raises(unswap.InputError, match="under the key 'label'"):
+        unswap.load(lambda texts: [answer] * len(texts))
+
+
+@pytest.mark.parametrize(
+    "batched",
+    [
+        lambda texts: keywords(sorted(texts, key=len)),
+        lambda texts: keywords(texts) + [[0, (max(map(len, texts)) - len(text)) / 5] for text in texts],
+    ],
+    ids=["in another order", "padded without a mask"],
+)
+def test_a_function_whose_batches_are_wrong_is_asked_text_by_text(batched):
+    options = {"attacks": "deepwordbug", "threat": "stock", "labels": keywords.labels}
+    found = unswap.audit(batched, REVIEWS, **options)
+    expected = unswap.audit(keywords, REVIEWS, **options)
+    assert [replace(own, seconds=0) for own in found.outcomes] == [replace(own, seconds=0) for own in expected.outcomes]
+
+
+@pytest.mark.parametrize("noise", [0, 0.5])
+def test_a_sound_or_random_function_keeps_its_batches(noise):
+    rng = np.random.default_rng(0)
+    sizes = []
+
+    def counted(texts):
+        sizes.append(len(texts))
+        return keywords(texts) + rng.normal(0, noise, (len(texts), 2))
+
+    model = unswap.load(counted, labels=keywords.labels)
+    model.logits(TEXTS)
+    sizes.clear()
+    model.logits(TEXTS)
+    assert sizes == [len(TEXTS)]
+
+
+def test_an_estimator_that_answers_with_a_column():
+    class Column(LogisticRegression):
+        def predict(self, X):
+            return super().predict(X)[:, None]
+
+    fitted = spam_filter(make_pipeline(CountVectorizer(), Column()))
+    assert [answer["label"] for answer in unswap.pipeline(fitted)(["cash prize", "call me"])] == ["spam", "ham"]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [("def model(:", r"SyntaxError.*line 1"), ("settings = {}\nsettings['key']", r"KeyError.*faulty\.py, line 2")],
+)
+def test_a_module_that_fails_gets_one_line(source, message, command, reviews, tmp_path):
+    (tmp_path / "faulty.py").write_text(source)
+    code, _, err = command("audit", "faulty:model", reviews)
+    assert code == 2 and re.search(message, " ".join(err.split())) and "Traceback" not in err
+
+
+def test_only_what_opens_as_it_was_is_saved(victim, tmp_path):
+    class Shifted(HuggingFaceClassifier):
+        def logits(self, texts):
+            return super().logits(texts) + np.array([9, 0])
+
+    with pytest.raises(unswap.InputError, match=r"Open it with unswap\.load"):
+        unswap.save(victim, tmp_path)
+    unswap.save(Shifted.from_pretrained(victim), tmp_path)
+    with pytest.raises(unswap.InputError, match="run only when you name it"):
+        unswap.load(tmp_path)

@@ -4,11 +4,13 @@ import os
 import pkgutil
 import re
 import sys
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from unswap.core.classifier import Classifier
+from unswap.core.engine import summary_of
 from unswap.core.text import Input
 from unswap.defenses.saved import open_saved
 from unswap.errors import InputError, RunError
@@ -70,12 +72,12 @@ def load(
     if output is not None:
         function = classifier.bare or classifier
         if not isinstance(function, FunctionClassifier):
-            raise InputError("--output (output=) says what a function returns, and this model is none. Leave it out.")
+            raise InputError("--output says what a function returns, and this model is none. Leave it out.")
         function.declare_output(output)
     if labels is None or list(map(str, labels)) == list(classifier.labels):
         return classifier
     if len(labels) != len(classifier.labels):
-        raise InputError(f"--labels (labels=) has {len(labels)} names for {len(classifier.labels)} outputs.")
+        raise InputError(f"--labels has {len(labels)} names for {len(classifier.labels)} outputs.")
     return classifier.with_options(labels=list(map(str, labels)))
 
 
@@ -93,7 +95,15 @@ def _imported(name: str) -> Any:
         sys.path.insert(0, str(Path.cwd()))
     try:
         return pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"Cannot import {name}: {error}.") from error
+    except Exception as error:
+        raise InputError(f"Cannot import {name}: {summary_of(error)}{_place_of(error)}.") from error
     except SystemExit as error:
         raise RunError(f"Importing {name} tried to end the program, with the exit code {error.code}.") from error
+
+
+def _place_of(error: Exception) -> str:
+    """The line of the user's module on which it failed, if it began to run."""
+    for frame in traceback.extract_tb(error.__traceback__):
+        if frame.name == "<module>":
+            return f" ({Path(frame.filename).name}, line {frame.lineno})"
+    return ""

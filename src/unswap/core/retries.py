@@ -2,8 +2,11 @@
 
 import re
 import time
+from asyncio import CancelledError
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any
+
+import numpy as np
 
 from unswap.core import engine
 from unswap.core.engine import Request, Search, Service, ServiceError
@@ -24,10 +27,16 @@ class PassingError(ServiceError):
 
 
 class Retrier:
-    """Its `answer` is for `engine.run`. Calls to the `timed` services are cut off by `time_limit`."""
+    """Its `answer` is for `engine.run`. Calls to the `timed` services are cut off by `time_limit`.
 
-    def __init__(self, timed: Collection[Service] = (), time_limit: TimeLimit | None = None) -> None:
+    The `scoring` services fail when a score is not finite: no search can win against NaN, so it would look robust.
+    """
+
+    def __init__(
+        self, timed: Collection[Service] = (), time_limit: TimeLimit | None = None, scoring: Collection[Service] = ()
+    ) -> None:
         self.timed = timed
+        self.scoring = scoring
         self.time_limit = time_limit or TimeLimit()
         self._last_answered: dict[int, Request] = {}  # by the model behind the service
         self._failures = 0
@@ -70,6 +79,10 @@ class Retrier:
                 answers = engine.call(requests)
         except SystemExit as error:
             raise RunError(f"The model tried to end the program, with the exit code {error.code}.") from error
+        except CancelledError as error:  # it is no Exception, and an asynchronous client raises it on a timeout
+            raise TimeoutError("the call was cancelled") from error
+        if service in self.scoring and not all(np.isfinite(answer).all() for answer in answers):
+            raise FloatingPointError("the scores are not finite")
         if items:
             self._last_answered[_owner(service)] = Request(service, items[:1])
         return answers
@@ -104,7 +117,7 @@ class Retrier:
             try:
                 with self.time_limit.around(1 if service in self.timed else 0):
                     engine.call([known])
-            except (Exception, NoAnswer):
+            except (Exception, NoAnswer, CancelledError):
                 continue
             return False
         return True

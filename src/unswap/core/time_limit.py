@@ -11,6 +11,7 @@ from unswap.errors import InputError
 
 FIRST_TEXT = 120.0  # seconds, as the call may load a model
 LEAST = 30.0  # seconds
+REPEAT = 1.0  # seconds between interruptions, for code that swallows one and tries again
 SLACK = 10  # how many times slower than the last call the next may be, on top of LEAST
 
 
@@ -27,7 +28,7 @@ class TimeLimit:
 
     def __init__(self, seconds: float | None = None) -> None:
         if seconds is not None and not 0 < seconds < 1e8:
-            raise InputError(f"--timeout (timeout=) is a number of seconds above 0, not {seconds}.")
+            raise InputError(f"--timeout is a number of seconds above 0, not {seconds}.")
         self.seconds = seconds
         self._seconds_a_text: float | None = None
 
@@ -39,17 +40,23 @@ class TimeLimit:
             return
         allowed = self._allowed(texts)
 
+        is_late = False
+
         def interrupt(*_: Any) -> None:
-            raise NoAnswer(f"none within {allowed:.3g} s; --timeout (timeout=) allows more")
+            nonlocal is_late
+            is_late = True
+            raise NoAnswer(f"none within {allowed:.3g} s; --timeout allows more")
 
         started = time.monotonic()
         previous = signal.signal(signal.SIGALRM, interrupt)
-        signal.setitimer(signal.ITIMER_REAL, allowed)
+        signal.setitimer(signal.ITIMER_REAL, allowed, min(allowed, REPEAT))
         try:
             yield
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, previous or signal.SIG_DFL)
+        if is_late:  # a bare `except` swallowed the interruption, so the answer is a fallback and not the model's
+            interrupt()
         self._seconds_a_text = (time.monotonic() - started) / texts
 
     def _allowed(self, texts: int) -> float:

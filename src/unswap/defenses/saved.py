@@ -35,6 +35,8 @@ def save(model: Classifier, folder: str | Path) -> None:
     Example:
         unswap.save(unswap.defend("model/", "auto"), "defended/")
     """
+    if not isinstance(model, Classifier):
+        raise InputError(f"Cannot save a {type(model).__name__}. Open it with unswap.load or unswap.defend first.")
     folder = Path(folder)
     with folders.claimed(folder, MANIFEST, "a saved model"):
         if (folder / MANIFEST).exists() and _stored(folder).get("finished"):
@@ -58,7 +60,7 @@ def open_saved(source: Any, options: LoadOptions) -> Classifier | None:
     if manifest["code"]:
         raise InputError(
             f"{source} holds defenses for the code {manifest['code']}, which is run only when you name it. "
-            "Give that as the model, and this folder as --repair (repair=)."
+            "Give that as the model, and this folder as --repair."
         )
     loaded = HuggingFaceClassifier.from_pretrained(str(Path(source, CHECKPOINT)), device=options.device)
     bare = HuggingFaceClassifier(
@@ -87,8 +89,8 @@ def _save_defense(defense: Defense, folder: Path) -> dict[str, Any]:
 
 def _save_bare(bare: Classifier, folder: Path) -> dict[str, Any]:
     description = bare.describe()
-    # Without a revision, the weights alone do not give the model's answers.
-    if not isinstance(bare, HuggingFaceClassifier) or description.revision is None:
+    # For a subclass, or without a revision, the weights alone do not give the model's answers.
+    if type(bare) is not HuggingFaceClassifier or description.revision is None:
         return {"code": description.model}
     with quietly():
         bare.model.save_pretrained(folder)

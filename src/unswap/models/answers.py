@@ -1,14 +1,18 @@
 """Read what a user's function returns for one text, and work out what kind of scores it gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from unswap.core.decision import Decision
+from unswap.errors import InputError
 
 OUTPUTS = ("logits", "probabilities", "labels")
+HALF_PRECISION = 0.01  # by which probabilities that were computed in 16 bits may miss a sum of 1
+NARROW_LEAD = 1e-3  # in logits, for a label that the model picks although its score is not the highest
+FAR_BEHIND = 50  # in logits; the lead stays wide enough for the referee up to here
 
 
 @dataclass(frozen=True)
@@ -22,19 +26,72 @@ class Named:
 Answer = Named | float | list[float] | dict[Any, float]
 
 
+def one_for_each(answers: Any, texts: int) -> list[Any] | None:
+    """What a function returned, as a list with one entry for each of that many texts. None if it is no such thing."""
+    answers = list(answers) if isinstance(answers, Iterator) else _plain(answers)
+    if texts == 1 and _is_squeezed(answers):
+        return [answers]
+    is_whole = isinstance(answers, list | tuple) and len(answers) == texts
+    return list(answers) if is_whole else None
+
+
+def _is_squeezed(answers: Any) -> bool:
+    """Whether these are one text's scores. A tensor's `squeeze()` drops the list around them."""
+    if isinstance(answers, list):
+        return len(answers) > 1 and all(isinstance(score, float) for score in answers)
+    return isinstance(answers, float)
+
+
 def read_answer(answer: Any) -> Answer:
-    answer = answer.tolist() if hasattr(answer, "tolist") else answer
-    if isinstance(answer, Mapping):
-        return Named(answer["label"], answer.get("score", 1.0)) if "label" in answer else dict(answer)
-    if isinstance(answer, list | tuple):
-        if len(answer) == 1:
-            return read_answer(answer[0])
-        if answer and isinstance(answer[0], Mapping):
-            return {entry["label"]: entry["score"] for entry in answer}
-        return list(answer)
+    answer = _plain(answer)
     if answer is None:
         raise ValueError("the answer is None")
+    if isinstance(answer, Mapping):
+        return _read_mapping(answer)
+    if isinstance(answer, list | tuple):
+        return _read_sequence(answer)
     return answer if isinstance(answer, float) else Named(answer)
+
+
+def _read_mapping(answer: Mapping[Any, Any]) -> Answer:
+    if "label" in answer:
+        score = answer.get("score")
+        return Named(answer["label"]) if score is None else Named(answer["label"], float(score))
+    if "labels" in answer and "scores" in answer:  # as a zero-shot pipeline answers
+        return dict(zip(answer["labels"], answer["scores"], strict=True))
+    values = [_plain(value) for value in answer.values() if value is not None]
+    are_flags = all(isinstance(value, bool) for value in values)
+    if not (are_flags or all(map(_is_score, values))):
+        raise InputError(f"Cannot tell the label in the answer {answer!r:.80}. Return it under the key 'label'.")
+    return dict(answer)
+
+
+def _read_sequence(answer: Sequence[Any]) -> Answer:
+    if len(answer) == 1:
+        return read_answer(answer[0])
+    if _is_label_and_score(answer):
+        return Named(answer[0], float(answer[1]))
+    if answer and isinstance(answer[0], Mapping):
+        return {entry["label"]: entry["score"] for entry in answer}
+    if answer and all(map(_is_label_and_score, answer)):
+        return dict(answer)
+    return list(answer)
+
+
+def _is_label_and_score(pair: Any) -> bool:
+    if not isinstance(pair, list | tuple) or len(pair) != 2:
+        return False
+    label, score = map(_plain, pair)
+    return isinstance(label, str | bool) and _is_score(score)
+
+
+def _is_score(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _plain(value: Any) -> Any:
+    """Python's own numbers and lists, for NumPy's, PyTorch's or pandas'."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def scores_in(answer: Answer) -> np.ndarray | None:
@@ -46,10 +103,19 @@ def scores_in(answer: Answer) -> np.ndarray | None:
 
 def are_probabilities(scores: np.ndarray, labels: int) -> bool:
     """Whether they could be shares of one whole. An answer may leave out some of the `labels`, and may be rounded."""
-    rounding = 0.005 * len(scores) + 1e-9
+    rounding = _rounding_error(scores)
     lacking = 1 - scores.sum()
     may_lack = 1 if len(scores) < labels else rounding
     return bool(scores.min() >= 0 and -rounding <= lacking <= may_lack)
+
+
+def _rounding_error(scores: np.ndarray) -> float:
+    """The most by which rounding can have moved their sum."""
+    for decimals in 2, 3:
+        if np.allclose(scores, scores.round(decimals), rtol=0, atol=1e-7):
+            each = 0.5 * 10**-decimals
+            return max(each * len(scores), HALF_PRECISION) + 1e-9
+    return HALF_PRECISION
 
 
 def infer_output(answers: Sequence[Answer], labels: int) -> str | None:
@@ -65,11 +131,11 @@ def infer_output(answers: Sequence[Answer], labels: int) -> str | None:
 def with_winner(logits: np.ndarray, winner: int, decision: Decision) -> np.ndarray:
     """One text's `logits`, changed only if they would not pick `winner`, which the model is known to have picked."""
     standings = decision.standings(logits)
-    deficit = np.delete(standings, winner).max() - standings[winner]
-    if deficit < 0:
+    if np.count_nonzero(standings >= standings[winner]) == 1:
         return logits
+    deficit = standings.max() - standings[winner]
     # The further behind its score was, the narrower its lead, so a search can still tell which way to go.
-    lead = 1e-3 / (1 + min(deficit, 50))
+    lead = NARROW_LEAD / (1 + min(deficit, FAR_BEHIND))
     changed = np.array(logits, float)
     changed[winner] += deficit + lead
     return changed

@@ -9,7 +9,9 @@ from unswap.core.classifier import Classifier, Description, Gradients
 from unswap.core.text import Input
 
 STEADY = 0.05  # the noise that a search can bear, as a share of the typical margin
-FEWEST, MOST = 4, 64  # draws for a search; the referee takes four times as many
+FEWEST = 4  # draws for a search
+MOST = 64
+REFEREE_FACTOR = 4  # the referee takes this many times the draws of a search
 
 
 class Averaged:
@@ -19,11 +21,14 @@ class Averaged:
         """`noise` is the deviation of one draw's margin, as a share of the typical margin."""
         self.noise = noise
         self.draws = int(np.clip((noise / STEADY) ** 2, FEWEST, MOST))
-        self.inner, self.labels, self.unknown = inner, inner.labels, inner.unknown
-        self.decision, self.bare = inner.decision, inner.bare
+        self.inner = inner
+        self.labels = inner.labels
+        self.unknown = inner.unknown
+        self.decision = inner.decision
+        self.bare = inner.bare
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
-        return self._mean(texts, 4 * self.draws)
+        return self._mean(texts, REFEREE_FACTOR * self.draws)
 
     def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
         return self._mean(texts, self.draws)

@@ -27,10 +27,11 @@ class EstimatorClassifier:
             raise self._multi_label()
         self.labels = [str(label) for label in (self.classes if labels is None else labels)]
         if len(self.labels) != len(self.classes):
-            raise InputError(f"--labels (labels=) has {len(self.labels)} names for {len(self.classes)} classes.")
+            raise InputError(f"--labels has {len(self.labels)} names for {len(self.classes)} classes.")
         final = _final_step(estimator)
         self._threshold = _threshold_of(final) if len(self.classes) == 2 else None
-        self._positive = self.classes.index(final.pos_label) if getattr(final, "pos_label", None) is not None else 1
+        positive_label = getattr(final, "pos_label", None)
+        self._positive = self.classes.index(positive_label) if positive_label in self.classes else 1
         self._method = _deciding_method(estimator, final)
         self.decision: Decision = Argmax()
         if self._method == "predict_proba" and self._threshold and 0 < self._threshold < 1:
@@ -40,6 +41,8 @@ class EstimatorClassifier:
         if not len(texts):
             return np.zeros((0, len(self.labels)))
         predicted = np.asarray(self.estimator.predict(list(texts)))
+        if predicted.shape == (len(texts), 1):  # CatBoost answers with a column
+            predicted = predicted[:, 0]
         if predicted.ndim != 1:
             raise self._multi_label()
         winners = [self.classes.index(label) for label in predicted]
@@ -89,8 +92,16 @@ class EstimatorClassifier:
 
 
 def open_estimator(model: Any, options: LoadOptions) -> EstimatorClassifier | None:
-    is_estimator = hasattr(model, "predict") and hasattr(model, "classes_")
-    return EstimatorClassifier(model, name=options.name) if is_estimator else None
+    if not hasattr(model, "predict"):
+        return None
+    if hasattr(model, "classes_"):
+        return EstimatorClassifier(model, name=options.name)
+    if hasattr(model, "fit") and not callable(model):
+        raise InputError(
+            f"This {type(model).__name__} has no classes, so it is not fitted or is no classifier. "
+            "Fit it, or wrap it in a function from texts to the label that you act on."
+        )
+    return None
 
 
 def _final_step(estimator: Any) -> Any:

@@ -1,5 +1,6 @@
 """Any function from texts to scores or labels as a `Classifier`."""
 
+from asyncio import CancelledError
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from unswap.core.classifier import Description
-from unswap.core.decision import Argmax, Decision
+from unswap.core.decision import Argmax, Decision, decide
 from unswap.core.engine import ServiceError
 from unswap.core.retries import Retrier
 from unswap.core.text import Input, last_field
@@ -21,6 +22,7 @@ from unswap.models.answers import (
     Named,
     are_probabilities,
     infer_output,
+    one_for_each,
     read_answer,
     scores_in,
     with_winner,
@@ -28,9 +30,12 @@ from unswap.models.answers import (
 from unswap.models.options import LoadOptions
 
 BATCH = 256
+# How far, in logits, a text's batch mates may move its scores before it is asked alone.
+EXACT = 1e-3  # for a verdict
+ROUGH = 0.1  # for steering a search
 PROBES = ("It was good.", "It was bad.", "Terrible.", "WINNER! Claim your free prize now.")
 
-_SAY_OUTPUT = "If the highest score wins, say so with --output logits (output=), or the function's `output` attribute."
+_SAY_OUTPUT = "If the highest score wins, say so with --output logits, or the function's `output` attribute."
 
 
 class FunctionClassifier:
@@ -39,6 +44,7 @@ class FunctionClassifier:
     a row of logits or probabilities; the probability of class 1; a label; or a mapping from label to score, also in
     the form of a text-classification pipeline. Without `labels`, they are learnt from its answers on `sample`, and
     from `hints` if those include every label that it answered with. Without `output`, its first answers settle that.
+    Its first batch is compared with lone answers, and it is asked text by text if they differ.
     """
 
     unknown = "[UNK]"
@@ -62,6 +68,7 @@ class FunctionClassifier:
             output = function.output  # type: ignore[attr-defined]
         self.output: str | None = None
         self._is_output_declared = False
+        self._batch_error: float | None = None  # until the first batch
         if output is not None:
             self.declare_output(output)
         if labels is None:
@@ -70,7 +77,7 @@ class FunctionClassifier:
             labels = self._discover_labels(sample, hints, timeout)
         self.labels = [str(label) for label in labels]
         if len(self.labels) < 2:
-            raise InputError(f"{self.name} shows only the label {self.labels}. Name them all with --labels (labels=).")
+            raise InputError(f"{self.name} shows only the label {self.labels}. Name them all with --labels.")
         self._indices = {"false": 0, "true": 1}
         self._indices |= {str(index): index for index in range(len(self.labels))}
         self._indices |= {spelled(label).casefold(): index for index, label in enumerate(self.labels)}
@@ -80,17 +87,10 @@ class FunctionClassifier:
         self._is_output_declared = True
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
-        answers: list[Answer] = []
-        for start in range(0, len(texts), BATCH):
-            answers += self._call(texts[start : start + BATCH])
-        if answers and self.output is None:
-            self.output = self._settle_output(answers)
-        elif self._may_prove_logits and infer_output(answers, len(self.labels)) == "logits":
-            self.output = "logits"  # its rows had added up to 1 by chance, and the highest won either way
-        return np.array([self._logits(answer) for answer in answers]).reshape(len(texts), len(self.labels))
+        return self._logits_within(texts, EXACT)
 
     def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
-        return self.logits(texts)
+        return self._logits_within(texts, ROUGH)
 
     def gradients(self) -> None:
         return None
@@ -116,17 +116,54 @@ class FunctionClassifier:
     def _may_prove_logits(self) -> bool:
         return self.output == "probabilities" and not self._is_output_declared
 
+    def _logits_within(self, texts: Sequence[Input], tolerance: float) -> np.ndarray:
+        """In batches, unless those differ from lone answers by more than `tolerance`."""
+        if self._batch_error is None and len(texts) > 1:
+            together = self._batched_logits(texts, BATCH)
+            self._batch_error = self._measure_batch_error(texts, together)
+            if self._batch_error <= tolerance:
+                return together
+        may_batch = self._batch_error is None or self._batch_error <= tolerance
+        return self._batched_logits(texts, BATCH if may_batch else 1)
+
+    def _measure_batch_error(self, texts: Sequence[Input], together: np.ndarray) -> float:
+        """Padding without a mask shows on the shortest text, and answers in another order at either end."""
+        places = range(len(texts))
+        shortest = min(places, key=lambda place: len(last_field(texts[place])))
+        errors = [0.0]
+        for place in sorted({places[0], places[-1], shortest}):
+            with suppress(Exception, CancelledError):  # a passing failure, as it has just answered this text
+                (alone,) = self._batched_logits([texts[place]], 1)
+                error = float(np.abs(alone - together[place]).max())
+                if error > EXACT and not self._repeats(texts[place], alone):
+                    return 0.0  # it is random, and asking for one text at a time would not steady it
+                errors.append(error)
+        return max(errors)
+
+    def _repeats(self, text: Input, logits: np.ndarray) -> bool:
+        return np.allclose(self._batched_logits([text], 1), logits, rtol=0, atol=EXACT)
+
+    def _batched_logits(self, texts: Sequence[Input], size: int) -> np.ndarray:
+        answers: list[Answer] = []
+        for start in range(0, len(texts), size):
+            answers += self._call(texts[start : start + size])
+        if answers and self.output is None:
+            self.output = self._settle_output(answers)
+        elif self._may_prove_logits and infer_output(answers, len(self.labels)) == "logits":
+            self.output = "logits"  # its rows had added up to 1 by chance, and the highest won either way
+        return np.array([self._logits(answer) for answer in answers]).reshape(len(texts), len(self.labels))
+
     def _call(self, texts: Sequence[Input]) -> list[Answer]:
         try:
-            answers = self.function(list(texts))
+            returned = self.function(list(texts))
+            answers = one_for_each(returned, len(texts))
         except SystemExit as error:
             raise RunError(f"{self.name} tried to end the program, with the exit code {error.code}.") from error
-        answers = answers.tolist() if hasattr(answers, "tolist") else answers
-        if answers is None:
+        if returned is None:
             raise ValueError("the answer is None")
-        if not isinstance(answers, list | tuple) or len(answers) != len(texts):
+        if answers is None:
             raise InputError(
-                f"{self.name} must take a list of texts and return one answer for each, not {answers!r:.60}."
+                f"{self.name} must take a list of texts and return one answer for each, not {returned!r:.60}."
             )
         return [read_answer(answer) for answer in answers]
 
@@ -134,7 +171,7 @@ class FunctionClassifier:
         """A function may know only its own data, or take only pairs, so a failure on these texts means nothing."""
         answers: list[Answer] = []
         for text in texts:
-            with suppress(Exception):
+            with suppress(Exception, CancelledError):
                 answers += self._call([text])
         return answers
 
@@ -174,9 +211,9 @@ class FunctionClassifier:
         if self.output == "labels":
             return self._named_logits(Named(answer))
         scores = self._two_sided(answer) if isinstance(answer, float) else self._row(answer)
-        if np.isnan(scores).any():
-            raise ValueError("the scores are not numbers")
-        return scores.clip(-1e30, 1e30) if self.output == "logits" else _log(scores)
+        logits = _finite(scores) if self.output == "logits" else _log(_finite(scores))
+        # A tie goes to the first label. It needs a lead, or a text that an attack moved there would count as robust.
+        return with_winner(logits, int(decide(self.decision, logits)), self.decision)
 
     def _named_logits(self, answer: Named) -> np.ndarray:
         winner = self._index(answer.label)
@@ -187,7 +224,7 @@ class FunctionClassifier:
         else:
             logits = np.zeros(len(self.labels))
             logits[winner] = answer.score
-        return with_winner(logits, winner, self.decision)
+        return with_winner(_finite(logits), winner, self.decision)
 
     def _two_sided(self, score: float) -> np.ndarray:
         if len(self.labels) != 2:
@@ -197,7 +234,7 @@ class FunctionClassifier:
         if score < 0 or score > 1:
             raise InputError(
                 f"{self.name} returned {score}, and one number is the probability of class 1. If it is the log-odds, "
-                "say so with --output logits (output=). A regression model has no classes to audit."
+                "say so with --output logits. A regression model has no classes to audit."
             )
         return np.array([1 - score, score])
 
@@ -222,9 +259,7 @@ class FunctionClassifier:
     def _index(self, label: Any) -> int:
         key = spelled(label).casefold()
         if key not in self._indices:
-            raise InputError(
-                f"{self.name} answered {label!r}, not one of {self.labels}. Name them all with --labels (labels=)."
-            )
+            raise InputError(f"{self.name} answered {label!r}, not one of {self.labels}. Name them all with --labels.")
         return self._indices[key]
 
 
@@ -240,6 +275,12 @@ def open_function(model: Any, options: LoadOptions) -> FunctionClassifier | None
         sample=options.sample or PROBES,
         hints=options.hints,
     )
+
+
+def _finite(scores: np.ndarray) -> np.ndarray:
+    if np.isnan(scores).any():
+        raise ValueError("the scores are not numbers")
+    return scores.clip(-1e30, 1e30)
 
 
 def _log(probabilities: np.ndarray) -> np.ndarray:

@@ -23,13 +23,20 @@ def open_pipeline(pipeline: Any, options: LoadOptions) -> Classifier | None:
     _check_scores(pipeline)
     settings = dict(pipeline._preprocess_params)
     max_length = settings.pop("max_length", None)
-    if settings.get("truncation") is False:
+    if not _cuts_at_max_length(settings):
         max_length = None
     classifier = HuggingFaceClassifier(
         pipeline.model, pipeline.tokenizer, precision=options.precision, max_length=max_length
     )
     is_plain = all(value in _PLAIN_SETTINGS.get(name, ()) for name, value in settings.items())
     return classifier if is_plain else _by_calling(pipeline, classifier.labels, top_k=None, function_to_apply="none")
+
+
+def _cuts_at_max_length(settings: dict[str, Any]) -> bool:
+    """Where `truncation` is not set, a tokenizer takes `max_length` as a reason to cut only if it does not pad."""
+    if settings.get("truncation") is None:
+        return not settings.get("padding")
+    return bool(settings["truncation"])
 
 
 def _check_scores(pipeline: Any) -> None:
