@@ -3,17 +3,21 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from ipaddress import ip_address
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import psutil
 import pytest
+import torch
 from conftest import REVIEWS, TINY
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import unswap
 from unswap.cli import _with_ray_address
+from unswap.cluster import pool
 from unswap.cluster.pool import _shares
 
 
@@ -86,6 +90,37 @@ def test_an_audit_equals_one_process_even_if_a_worker_is_killed(victim, reviews,
     assert len((tmp_path / "run/outcomes.jsonl").read_text().splitlines()) == len(alone.outcomes) == 3 * len(REVIEWS)
 
 
+DEFENDED_MODULE = """
+from dataclasses import dataclass
+import unswap
+
+def guard(texts):
+    return [[1, 2 * ("great" in text.split()) - len(text) / 1000] for text in texts]
+
+@dataclass(frozen=True)
+class StepUp(unswap.Defense):
+    kind = "step-up"
+
+    def rewrite(self, texts):
+        return [text.replace("great", "superb").replace("good", "great") for text in texts]
+
+model = unswap.defend(guard, StepUp())
+"""
+
+
+def test_workers_apply_a_modules_own_defense_once(helper, guarded, tmp_path):
+    """Only with the defense applied once does "good" reach the guard as "great"."""
+    (tmp_path / "stepping.py").write_text(DEFENDED_MODULE)
+    (tmp_path / "rows.csv").write_text("text,label\n" + "a great story,1\na good story,1\n" * 4)
+    options = "--attack", "deepwordbug", "--encoder", helper, "--out", "run"
+    run = start(tmp_path, guarded, "audit", "stepping:model", "rows.csv", *options)
+    assert run.wait(300) == 0 and refused(tmp_path) == ""
+    result = unswap.Audit.load(tmp_path / "run")
+    for own, deciding in (result.bare, "great"), (result, "good"):
+        edited = [edit.old for win in own.wins if win.attack == "deepwordbug" for edit in win.edits]
+        assert edited == [deciding] * 4
+
+
 def test_repair_keeps_the_order_of_rows(helper, guarded, tmp_path):
     texts = [f"{number}: " + text.replace("e", "\u0435", number % 3) for number, (text, _) in enumerate(REVIEWS * 40)]
     (tmp_path / "in.txt").write_text("\n".join(texts))
@@ -109,6 +144,17 @@ def test_workers_fit_the_cluster():
     assert _shares([gpu], None, False) == (16, 1, 0)
     with pytest.raises(unswap.InputError, match="4 GPUs"):
         _shares([gpu], 5, True)
+
+
+@pytest.mark.parametrize(("is_built", "expected"), [(False, (4, 0)), (True, (1, 1))])
+def test_a_gpu_counts_only_if_torch_can_use_it(is_built, expected, monkeypatch):
+    """Ray counts Apple Silicon as one GPU. No Ray is started here."""
+    ray = MagicMock()
+    ray.nodes.return_value = [{"Alive": True, "Resources": {"CPU": 4, "GPU": 1, "memory": 16e9}}]
+    monkeypatch.setattr(pool, "connected", lambda _: nullcontext(ray))
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: is_built)
+    with pool.workers("local", dict, count=None, device=None) as started:
+        assert (len(started.actors), ray.remote.call_args.kwargs["num_gpus"]) == expected
 
 
 def test_the_address_may_be_left_out():

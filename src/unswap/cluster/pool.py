@@ -24,7 +24,7 @@ class Pool:
         from ray.util import ActorPool
 
         # In order, an actor that finishes early would wait its turn, so each has a second task in hand.
-        pool = ActorPool(self.actors * (1 + ordered))
+        pool = ActorPool(self.actors * 2 if ordered else self.actors)
         result = pool.get_next if ordered else pool.get_next_unordered
         for task in tasks:
             finished = [] if pool.has_free() else [_checked(result)]
@@ -36,7 +36,8 @@ class Pool:
 
 class UnswapWorker:
     def __init__(self, build: Build, threads: int) -> None:
-        self.build, self.threads = build, threads
+        self.build = build
+        self.threads = threads
         self.work: Work | None = None
 
     def do(self, task: Any) -> Any:
@@ -55,7 +56,7 @@ def workers(address: str | None, build: Build, *, count: int | None, device: str
     A private Ray's workers download nothing, so load the models once before.
     """
     if count is not None and (count < 1 or not address):
-        raise InputError("--workers (workers=) must be at least 1, and needs --ray (ray=).")
+        raise InputError("--workers must be at least 1, and needs --ray.")
     if not address:
         yield None
         return

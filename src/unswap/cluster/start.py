@@ -42,7 +42,7 @@ def _import_ray() -> Any:
     try:
         import ray
     except ImportError:
-        raise InputError("--ray (ray=) needs unswap's 'ray' extra.") from None
+        raise InputError("--ray needs unswap's 'ray' extra.") from None
     return ray
 
 
