@@ -1,9 +1,10 @@
+import inspect
 import json
 import signal
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,13 @@ from conftest import REVIEWS, SMALL_HELPERS, TINY, keywords
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
+from typer.main import get_command
 
 import unswap
 from unswap import folders
 from unswap.attacks import TextFooler
 from unswap.auditing.checks import control_check, transfer_check
+from unswap.cli import app
 from unswap.core.outcome import Outcome
 from unswap.repairs.repair import Repaired
 from unswap.results.compare import Change
@@ -298,3 +301,33 @@ def test_a_repair_that_raises_on_one_row_spoils_only_that_row():
     dull = {row for row, (text, _) in enumerate(REVIEWS) if "dull" in text}
     assert {outcome.row for outcome in result.outcomes if outcome.is_error} == dull
     assert {record["row"] for record in result.repairs if not record["attack"] and not record["correct"]} == dull
+
+
+def test_every_option_of_the_command_is_a_keyword():
+    accepted = {*inspect.signature(unswap.audit).parameters, *(field.name for field in fields(unswap.Layout))}
+    options = {option.name for option in get_command(app).commands["audit"].params}
+    assert options - accepted == {"attack", "all_rows"}  # they are `attacks` and `n=None`
+    assert all(name in unswap.audit.__doc__ for name in accepted)
+    with pytest.raises(TypeError, match=r"audit\(\) got an unexpected keyword argument 'atack'"):
+        audit(atack="pwws")
+
+
+def test_a_repair_has_settings_of_its_own(command, reviews):
+    settings = {"max_edits": 1, "alpha": 1.5, "every": 2, "repair_masked_lm": TINY, "repair_precision": "fp32"}
+    settings |= {"repair": "mask-defense", "masked_lm": "never-loaded", "precision": "bf16", "encoder": TINY}
+    result = audit(attacks="deepwordbug", n=2, **settings)
+    expected = unswap.MaskDefense(n=1, alpha=1.5, every=2, model=TINY, precision="fp32").describe()
+    assert result.summary["repair"] == expected
+    assert (result.summary["masked_lm"], result.summary["asked_precision"]) == ("never-loaded", "bf16")
+
+    flags = [part for name, value in settings.items() for part in ("--" + name.replace("_", "-"), value)]
+    assert (
+        command("audit", "conftest:keywords", reviews, "--attack", "deepwordbug", "-n", 2, *flags, "--out", "a")[0] == 0
+    )
+    assert unswap.Audit.load("a").summary["repair"] == expected
+
+
+@pytest.mark.parametrize("repair", [None, "mask-defense", Dropping()])
+def test_a_setting_that_the_repair_would_ignore_is_refused(repair):
+    with pytest.raises(unswap.InputError, match="'threshold'"):
+        audit(repair=repair, threshold=0.5)

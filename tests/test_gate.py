@@ -1,9 +1,11 @@
 """A gate fails when it should."""
 
 import sys
+from dataclasses import dataclass
+from math import nan
 
 import pytest
-from conftest import REVIEWS, TINY, by_spelling, keywords
+from conftest import REVIEWS, TINY, WORDS, by_spelling, keywords
 
 import unswap
 from unswap.attacks import DeepWordBug
@@ -127,3 +129,40 @@ def test_the_verdict_is_printed(command, reviews):
     code, out, _ = command("audit", "conftest:keywords", *quick, "--out", "weak")
     assert code == 1 and out.endswith("Gate failed: robust accuracy 50.0% is under 90.0%.\n")
     assert "Gate failed" in command("report", "weak")[1]
+
+
+def praise(text):
+    return sum(word in text for word in WORDS["positive"])
+
+
+@pytest.mark.parametrize("answer", [lambda count: [0, 3 * count], lambda count: 0.5 + 0.4 * count])
+def test_a_text_moved_to_a_tie_is_broken(answer):
+    result = audit(lambda texts: [answer(praise(text)) for text in texts], fail_under=0.9)
+    assert result.clean_accuracy == 1 and "50.0% is under" in failures(result)
+
+
+@dataclass(frozen=True)
+class SpoilsAttackedTexts(unswap.Defense):
+    kind = "spoils"
+
+    def logits(self, texts, score):
+        return score(texts) * [[1 if text in TEXTS else nan] for text in texts]
+
+
+def test_scores_that_are_not_numbers_are_no_survival():
+    def named(texts):
+        return [{"label": praise(text), "score": 0.9 if text in TEXTS else nan} for text in texts]
+
+    with pytest.raises(unswap.RunError, match="no figure"):
+        audit(named, n=8)
+    with pytest.raises(unswap.RunError, match="no figure"):
+        audit(keywords, n=8, repair=SpoilsAttackedTexts(), encoder=TINY)
+
+
+@pytest.mark.parametrize("rows", [REVIEWS, TEXTS], ids=["labelled", "unlabelled"])
+def test_a_run_on_another_label_is_no_baseline(rows):
+    baseline = audit(keywords, rows, only_label="positive")
+    assert audit(by_spelling, rows, only_label="positive", baseline=baseline).passed
+    for other in "negative", None:
+        with pytest.raises(unswap.InputError, match="cannot be compared"):
+            audit(keywords, rows, only_label=other, baseline=baseline)

@@ -3,12 +3,15 @@
 import json
 import shutil
 import threading
-from dataclasses import replace
+from asyncio import CancelledError
+from dataclasses import dataclass, replace
 
 import pytest
 from conftest import REVIEWS, TINY, by_spelling, keywords
 
 import unswap
+from unswap.language.english.language import ENGLISH
+from unswap.models.huggingface import HuggingFaceClassifier
 
 CLEAN = {text for text, _ in REVIEWS}
 
@@ -102,7 +105,7 @@ def test_an_outage_is_no_outcome(error, tmp_path):
     assert audit(Service(by_spelling), out=tmp_path).robust_accuracy == 1
 
 
-@pytest.mark.parametrize("error", [TimeoutError(), QuotaError()])
+@pytest.mark.parametrize("error", [TimeoutError(), QuotaError(), CancelledError()])
 @pytest.mark.parametrize("failing", [range(0, 10_000, 3), range(2, 12)], ids=["now and then", "for a while"])
 def test_passing_failures_change_no_result(error, failing):
     calls = iter(range(10_000))
@@ -144,3 +147,101 @@ def test_a_checkpoints_error_is_tried_again(victim, tmp_path):
     again = audit(victim, out=tmp_path)
     assert again.summary["reused"] == len(REVIEWS) - 1 and again.robust_accuracy == whole.robust_accuracy
     assert not again.summary["untested"]
+
+
+@pytest.mark.parametrize("rows", [REVIEWS, sorted(CLEAN)], ids=["labelled", "unlabelled"])
+def test_another_choice_of_rows_is_another_run(rows, victim, tmp_path):
+    model = unswap.load(victim)
+    choices = [({}, 36), ({"only_label": "positive"}, 18), ({"only_label": "negative"}, 18)]
+    choices += [({"only_label": "negative", "n": 5}, 5), ({"only_label": "negative", "n": 3}, 3)]
+    for choice, size in choices:
+        result = unswap.audit(model, rows, attacks="deepwordbug", under=tmp_path, **choice)
+        assert (result.summary["examples"], result.summary["reused"]) == (size, 0)
+
+
+def test_an_attack_of_ones_own_is_run_again(victim, tmp_path):
+    words = ["awful"]
+
+    @dataclass(frozen=True)
+    class Swap(unswap.Attack):
+        name: str = "swap"
+        constraints: tuple = ()
+
+        def search(self, state):
+            yield from state.attempt([state.text.swap(place, words[0]) for place in range(len(state.text))])
+
+    def run():
+        result = unswap.audit(victim, REVIEWS, attacks=[Swap()], threat="stock", under=tmp_path)
+        assert result.summary["reused"] == 0 and {edit.new for win in result.wins for edit in win.edits} == set(words)
+        return result
+
+    run()
+    words[0] = "great"
+    interrupt(run().folder, 30)
+    words[0] = "awful"
+    run()
+
+
+@dataclass(frozen=True)
+class Anything(unswap.Constraint):
+    pass
+
+
+class Subclass(HuggingFaceClassifier):
+    pass
+
+
+@pytest.mark.parametrize("own", ["threat", "language", "classifier"])
+def test_other_code_of_ones_own_is_not_taken_on_trust(own, victim, tmp_path):
+    model = Subclass.from_pretrained(victim) if own == "classifier" else unswap.load(victim)
+    options = {
+        "threat": unswap.Threat(also=(Anything(),)) if own == "threat" else "stock",
+        "language": replace(ENGLISH) if own == "language" else "en",
+    }
+    for _ in range(2):
+        result = unswap.audit(model, REVIEWS[4:8], attacks="deepwordbug", out=tmp_path, **options)
+        assert result.summary["reused"] == 0
+
+
+def test_a_helper_model_is_known_by_its_files(victim, tmp_path):
+    encoder = shutil.copytree(victim, tmp_path / "encoder")
+    options = {"encoder": str(encoder), "under": tmp_path, "n": 4}
+    first = audit(victim, **options)
+    assert audit(victim, **options).summary["reused"] == 4
+    config = json.loads((encoder / "config.json").read_text())
+    (encoder / "config.json").write_text(json.dumps(config | {"hidden_act": "relu"}))
+    assert audit(victim, **options).summary["reused"] == 0
+    with pytest.raises(unswap.InputError, match="cannot be compared"):
+        audit(victim, baseline=first, **options)
+
+
+def test_cut_records_of_a_repair_are_made_again(victim, tmp_path):
+    options = {"repair": unswap.MaskDefense(model=TINY, n=1), "encoder": TINY, "n": 4, "out": tmp_path}
+    whole = audit(victim, **options)
+    path = tmp_path / "repairs.jsonl"
+    path.write_text(path.read_text().splitlines(keepends=True)[0])
+    again = audit(victim, **options)
+    assert again.summary["reused"] and again.summary["repaired"] == whole.summary["repaired"]
+
+
+def test_an_outage_on_the_other_labels_is_no_mistake():
+    def down_for_one(texts):
+        if REVIEWS[0][0] in texts:
+            raise ConnectionError
+        return keywords(texts)
+
+    with pytest.raises(unswap.RunError, match="no answer on row 0 "):
+        audit(Service(down_for_one), only_label="positive")
+
+
+def test_a_fallback_after_the_time_limit_is_no_answer():
+    def with_fallback(texts):
+        try:
+            if REVIEWS[7][0] in texts:
+                threading.Event().wait()
+            return keywords(texts)
+        except BaseException:
+            return [[1, 0]] * len(texts)
+
+    with pytest.raises(unswap.RunError, match="no answer on row 7 "):
+        audit(Service(with_fallback), timeout=1)

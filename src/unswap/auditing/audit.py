@@ -1,10 +1,11 @@
 """`unswap.audit`: from a model and data to a finished run."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,10 @@ from typing import Any
 from unswap import defaults
 from unswap.auditing.distributed import start_worker
 from unswap.auditing.job import Job
+from unswap.auditing.own_code import attack_digests
 from unswap.auditing.run import Progress, Run
 from unswap.auditing.sample import Sample, draw, read_rows
-from unswap.auditing.setup import Sources
+from unswap.auditing.setup import AuditSetup
 from unswap.auditing.suite import Suite, plan
 from unswap.auditing.victim import Victim
 from unswap.cluster.pool import workers as start_workers
@@ -35,10 +37,12 @@ from unswap.results import run_folder
 from unswap.results.compare import check_comparable
 from unswap.results.gate import Gate
 from unswap.results.result import Audit
-from unswap.results.settings import Conditions, RunSettings, digest
+from unswap.results.settings import Conditions, RunSettings
 from unswap.results.summary import Notes
 from unswap.search.attack import Attack
 from unswap.threats.threat import THREATS, Threat
+
+ROWS_FOR_LABELS = 32  # the first rows, on which a function's labels are learnt
 
 _log = logging.getLogger("unswap")
 
@@ -52,6 +56,13 @@ def audit(
     max_changed: float | None = None,
     protect: Iterable[str] = (),
     repair: Any = None,
+    threshold: float | None = None,
+    every: int | None = None,
+    alpha: float | None = None,
+    max_edits: int | None = None,
+    repair_lexicon: str | Path | None = None,
+    repair_masked_lm: str | None = None,
+    repair_precision: str | None = None,
     target: Any = None,
     only_label: Any = None,
     n: int | None = defaults.AUDIT_SAMPLE,
@@ -87,6 +98,13 @@ def audit(
         max_changed: The share of a text's words that may change, in place of the threat's.
         protect: Words that are never edited.
         repair: What to attack the model through: anything that `unswap.defend` takes, such as "auto".
+        threshold: For "auto" or a fitted repair, the least confidence for an edit.
+        every: For "mask-defense", mask every k-th word, for k passes a text.
+        alpha: For "mask-defense", how close a replacement must be.
+        max_edits: For "mask-defense", the most words to change.
+        repair_lexicon: The repair's word vectors.
+        repair_masked_lm: The repair's alone, in place of `masked_lm`.
+        repair_precision: The repair's alone, in place of `precision`.
         target: Count only flips to this label.
         only_label: Attack only texts with this label.
         n: The size of the sample, or None for every row.
@@ -110,34 +128,49 @@ def audit(
         command: What the report shows as the way to repeat the run.
         progress: Called with a title, the steps finished and their total.
         announce: Called with messages for the user. By default they go to the logger "unswap".
-        **layout: How to read `data`: the fields of `Layout`, such as `text_column`.
+        **layout: How to read `data`: `text_column`, `pair_column`, `label_column`, `split`, `header`, `separator`
+            and `encoding`. `Layout` explains them.
+
+    Returns:
+        The figures and every outcome. A failed gate raises nothing, so read `passed`.
 
     Example:
         audit = unswap.audit("model/", "dev.csv", fail_under=0.4)
         audit.clean_accuracy, audit.robust_accuracy, audit.passed
     """
-    gate = Gate(fail_under, Audit.load(baseline) if isinstance(baseline, str | Path) else baseline)
-    table = data if isinstance(data, Table) else read_table(data, Layout(**layout))
+    if isinstance(baseline, str | os.PathLike):
+        baseline = Audit.load(baseline)
+    gate = Gate(fail_under, baseline)
+    table = _table(data, layout)
     language = open_language(language)
     threat = _threat(threat, max_changed, protect, language)
     words = load_lexicon(lexicon, language)
     if ray and isinstance(model, Classifier):
         raise InputError("Ray's workers load the model themselves. Give its name or folder, and a repair as `repair`.")
-    if repair and not is_saved(repair):
-        repair = open_repair(repair, masked_lm, precision=precision, device=device)
-    sources = Sources(model=model, defenses=repair, language=language, lexicon=lexicon, device=device, timeout=timeout)
-    classifier = sources.open_model(labels=labels, precision=precision, output=output, **_clues(table))
+    repair_settings = {
+        "threshold": threshold,
+        "every": every,
+        "alpha": alpha,
+        "n": max_edits,
+        "lexicon": repair_lexicon and Path(repair_lexicon).resolve(),  # Ray's workers may start in another folder
+        "model": repair_masked_lm,
+        "precision": repair_precision,
+    }
+    repair = _repair(repair, repair_settings, masked_lm=masked_lm, precision=precision, device=device)
+    setup = AuditSetup(model=model, defenses=repair, language=language, lexicon=lexicon, device=device, timeout=timeout)
+    classifier = setup.open_model(labels=labels, precision=precision, output=output, **_label_clues(table))
     suite = plan(attacks, defended=bool(classifier.bare))
 
     target_index = None if target is None else index_of(target, classifier.labels, label_map)
     classes = _attacked_classes(classifier.labels, only_label, target_index, label_map)
-    rows = read_rows(table, n=n, seed=seed, label_map=label_map, every_label=len(classes) == len(classifier.labels))
+    attacks_every_label = len(classes) == len(classifier.labels)
+    rows = read_rows(table, n=n, seed=seed, label_map=label_map, every_label=attacks_every_label)
     classifier.describe()  # this loads what is left to load, which is not to be timed
     clock = time.perf_counter()
     bare, sample = _steadied(classifier.bare or classifier, timeout, lambda victim: draw(rows, victim, classes, n))
     (announce or _log.info)(str(sample))
     conditions = Conditions(
-        data_hash=sample.source.digest(),
+        data_hash=sample.digest,
         label_meanings=sample.label_meanings,
         threat=threat,
         suite=suite.name,
@@ -149,10 +182,11 @@ def audit(
         masked_lm=masked_lm or language.masked_lm,
         seed=seed,
     )
-    make_run = partial(_run, sources, conditions, precision, words)
+    make_run = partial(_run, setup, conditions, precision, words)
     if classifier.bare:
         bare_run = make_run(suite.without_defense(), bare, sample)
-        run = make_run(suite, *_steadied(classifier, timeout, sample.as_seen_by))
+        defended, defended_sample = _steadied(classifier, timeout, sample.as_seen_by)
+        run = make_run(suite, defended, defended_sample)
     else:
         bare_run = None
         run = make_run(suite, bare, sample)
@@ -169,15 +203,33 @@ def audit(
 
     if gate.baseline:
         check_comparable(gate.baseline.settings, run.settings)
-    folder = _folder(out, under, run.settings, gate.baseline)
+    folder = _folder(out, under, job)
     run.warm()
     with ExitStack() as stack:
         if folder:
             stack.enter_context(run_folder.claimed_for_run(folder, run.settings))
-        address = LOCAL if ray is True else ray or None
-        build = partial(start_worker, run.settings, sources)
+        address = LOCAL if ray is True else (ray or None)
+        build = partial(start_worker, run.settings, setup)
         pool = stack.enter_context(start_workers(address, build, count=workers, device=device))
         return job.execute(folder, pool)
+
+
+def _table(data: Any, layout: dict[str, Any]) -> Table:
+    unknown = sorted(layout.keys() - {field.name for field in fields(Layout)})
+    if unknown:
+        raise TypeError(f"audit() got an unexpected keyword argument {unknown[0]!r}")
+    return data if isinstance(data, Table) else read_table(data, Layout(**layout))
+
+
+def _repair(repair: Any, settings: dict[str, Any], *, masked_lm: str | None, precision: str, device: str | None) -> Any:
+    """Open one that is given by its name or fitted folder. Any other has its settings already."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    if isinstance(repair, str | os.PathLike) and repair and not is_saved(repair):
+        shared = {"precision": precision, "device": device}
+        return open_repair(repair, None if "model" in given else masked_lm, **shared | given)
+    if given:
+        raise InputError(f"{next(iter(given))!r} is a setting of a repair. Give --repair its name or fitted folder.")
+    return repair
 
 
 def _steadied(
@@ -186,14 +238,15 @@ def _steadied(
     """Score the clean texts. If the model then proves random, score them again with its draws averaged."""
     victim = Victim(classifier, timeout)
     sample = score_clean(victim)
-    if noise := victim.measure_noise(sample.answered()):
+    noise = victim.measure_noise(sample.answered())
+    if noise:
         victim = Victim(classifier, timeout, noise)
         sample = score_clean(victim)
     return victim, sample
 
 
 def _run(
-    sources: Sources,
+    setup: AuditSetup,
     conditions: Conditions,
     precision: str,
     lexicon: Lexicon,
@@ -204,10 +257,10 @@ def _run(
     settings = RunSettings(
         model=victim.classifier.describe(),
         labels=list(victim.classifier.labels),
-        conditions=replace(conditions, attacks={attack.name: digest(repr(attack)) for attack in suite.attacks}),
+        conditions=replace(conditions, attacks=attack_digests(suite.attacks, conditions)),
         asked_precision=precision,
     )
-    context = sources.context(victim, settings, lexicon)
+    context = setup.context(victim, settings, lexicon)
     return Run(settings=settings, context=context, victim=victim, suite=suite, sample=sample)
 
 
@@ -218,10 +271,10 @@ def _threat(threat: str | Threat, max_changed: float | None, protect: Iterable[s
     return replace(threat, max_changed=cap, protected=frozenset([*threat.protected, *words]))
 
 
-def _clues(table: Table) -> dict[str, Any]:
+def _label_clues(table: Table) -> dict[str, Any]:
     """What a plain function's labels can be learnt from."""
     hints = {as_text(table.columns.label_in(row)).strip() for row in table.sample} - {""}
-    return {"sample": [table.columns.input(row) for row in table.sample[:32]], "hints": sorted(hints)}
+    return {"sample": [table.columns.input(row) for row in table.sample[:ROWS_FOR_LABELS]], "hints": sorted(hints)}
 
 
 def _attacked_classes(
@@ -229,7 +282,7 @@ def _attacked_classes(
 ) -> set[int]:
     classes = set(range(len(labels))) if only_label is None else {index_of(only_label, labels, label_map)}
     if classes == {target}:
-        raise InputError("--target (target=) and --only-label (only_label=) are one label: nothing is left to attack.")
+        raise InputError("--target and --only-label are one label: nothing is left to attack.")
     return classes - {target}
 
 
@@ -245,12 +298,15 @@ def _notes(sample: Sample, command: str | None) -> Notes:
     )
 
 
-def _folder(
-    out: str | Path | None, under: str | Path | None, settings: RunSettings, baseline: Audit | None
-) -> Path | None:
-    if not out:
-        return run_folder.named_after(settings, Path(under)) if under else None
-    is_baseline = baseline and baseline.folder and baseline.folder.resolve() == Path(out).resolve()
-    if is_baseline and not settings.is_provable:
-        raise InputError(f"This run would replace its own baseline, {out}. Choose another --out (out=).")
-    return Path(out)
+def _folder(out: str | Path | None, under: str | Path | None, job: Job) -> Path | None:
+    if out:
+        folder = Path(out)
+    elif under:
+        folder = run_folder.named_after(job.run.settings, Path(under))
+    else:
+        return None
+    baseline = job.gate.baseline
+    is_baseline = baseline and baseline.folder and baseline.folder.resolve() == folder.resolve()
+    if is_baseline and not job.is_provable:
+        raise InputError(f"This run would replace its own baseline, {folder}. Choose another --out.")
+    return folder

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from unswap.auditing.runner import BLOCK, Assignment, Failure, SuiteRunner
-from unswap.auditing.setup import Sources
+from unswap.auditing.setup import AuditSetup
 from unswap.auditing.victim import Victim
 from unswap.cluster.pool import Pool, Work
 from unswap.core.outcome import Outcome
@@ -25,21 +25,21 @@ class Task:
     noise: float
 
 
-def start_worker(settings: RunSettings, sources: Sources) -> Work:
+def start_worker(settings: RunSettings, setup: AuditSetup) -> Work:
     """Open the models that `settings` describe, and return what does a task with them."""
-    classifier = sources.reopen_model(settings)
-    lexicon = load_lexicon(sources.lexicon, sources.language)
+    classifier = setup.reopen_model(settings)
+    lexicon = load_lexicon(setup.lexicon, setup.language)
     if lexicon.name != settings.conditions.lexicon:
         raise InputError(f"A worker's copy of the lexicon {settings.conditions.lexicon} differs. Copy it again.")
 
     @cache
     def victim_for(is_defended: bool, noise: float) -> Victim:
         bare = classifier.bare or classifier
-        return Victim(classifier if is_defended else bare, sources.timeout, noise)
+        return Victim(classifier if is_defended else bare, setup.timeout, noise)
 
     def work(task: Task) -> list[Outcome | Failure]:
         victim = victim_for(task.is_defended, task.noise)
-        context = sources.context(victim, settings, lexicon)
+        context = setup.context(victim, settings, lexicon)
         return list(SuiteRunner(context, victim, task.assignment).results())
 
     return work
@@ -57,7 +57,8 @@ def distribute(pool: Pool, victim: Victim, whole: Assignment) -> Iterator[Outcom
 def _parts(whole: Assignment, workers: int) -> Iterator[Assignment]:
     earlier = by_row(whole.earlier)
     bare = by_row(whole.bare)
-    size = min(max(len(whole.examples) // (TASKS_EACH * workers), FEWEST), BLOCK)
+    even_share = len(whole.examples) // (TASKS_EACH * workers)
+    size = min(max(even_share, FEWEST), BLOCK)
     for start in range(0, len(whole.examples), size):
         examples = whole.examples[start : start + size]
         rows = [example.row for example in examples]

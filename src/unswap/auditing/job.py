@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
 from unswap.auditing.checks import checks, other_classes
-from unswap.auditing.repair_figures import repair_figures, replay
+from unswap.auditing.own_code import unproved_part
+from unswap.auditing.repair_figures import are_records_of, repair_figures, replay
 from unswap.auditing.run import Progress, Run
 from unswap.cluster.pool import Pool
 from unswap.core.classifier import Classifier
@@ -32,6 +34,15 @@ class Job:
     progress: Progress
     warn: Callable[[str], None]
 
+    @property
+    def is_provable(self) -> bool:
+        """Whether equal settings prove that a stored run would come out the same."""
+        return self.run.settings.is_provable and not self._unproved_part
+
+    @cached_property
+    def _unproved_part(self) -> str | None:
+        return unproved_part(self.run.suite.attacks, self.run.context)
+
     def execute(self, folder: Path | None, pool: Pool | None) -> Audit:
         """`folder` is claimed already."""
         earlier, bare_earlier = self._reusable(folder) if folder else ([], [])
@@ -41,7 +52,8 @@ class Job:
             outcomes = self.run.attack(earlier, (), folder, pool, self.progress)
             return self._finished(Audit(self._summary(self.run, outcomes, earlier), outcomes, folder=folder))
 
-        bare = self._bare_audit(self.bare_run, bare_earlier, folder and folder / run_folder.BARE, pool)
+        bare_folder = folder / run_folder.BARE if folder else None
+        bare = self._bare_audit(self.bare_run, bare_earlier, bare_folder, pool)
         clock = time.perf_counter()
         repairs = self._repairs(self.bare_run, bare, folder, is_unchanged=len(bare_earlier) == len(bare.outcomes))
         seconds = time.perf_counter() - clock + sum(outcome.seconds for outcome in bare.outcomes)
@@ -52,9 +64,13 @@ class Job:
 
     def _reusable(self, folder: Path) -> tuple[list[Outcome], list[Outcome]]:
         """Of the run, and of the bare run. If either is stale, both start again."""
-        if run_folder.is_finished(folder) and not self.run.settings.is_provable:
+        if run_folder.is_finished(folder) and not self.is_provable:
             kept = run_folder.set_aside(folder)
             self.warn(f"Code or a service may have changed, so it is audited again. The last run is now in {kept}.")
+            return [], []
+        if self._unproved_part:
+            if any(folder.glob(f"**/{run_folder.OUTCOMES}")):
+                self.warn(f"Your {self._unproved_part} may have changed, so the audit starts again.")
             return [], []
         earlier = self.run.reusable(folder)
         bare = self.bare_run.reusable(folder / run_folder.BARE) if self.bare_run else []
@@ -76,9 +92,10 @@ class Job:
         return bare
 
     def _repairs(self, bare_run: Run, bare: Audit, folder: Path | None, *, is_unchanged: bool) -> list[RepairedText]:
-        may_reuse = folder and is_unchanged and self.run.settings.is_provable
-        if folder and may_reuse and (stored := run_folder.read_lines(folder / run_folder.REPAIRS)):
-            return stored
+        if folder and is_unchanged and self.is_provable:
+            stored = run_folder.read_lines(folder / run_folder.REPAIRS)
+            if are_records_of(stored, bare.outcomes):
+                return stored
         self.progress("Repairing", 0, 1)
         repairs = replay(self.classifier, bare_run.victim, bare.outcomes, self.run.context)
         if folder:
@@ -100,6 +117,7 @@ class Job:
         summary["seconds"] = round(self.seconds + sum(outcome.seconds for outcome in outcomes), 3)
         summary["reused"] = len(earlier)
         if run.sample.others:
+            run.sample.check_others_answered()
             summary["other_classes"] = other_classes(run.sample, run.victim)
         if bare:
             summary["bare"] = cast(BareFigures, {name: bare.summary.get(name) for name in BareFigures.__annotations__})
@@ -110,7 +128,8 @@ class Job:
         return summary
 
     def _finished(self, audit: Audit) -> Audit:
-        if verdict := self.gate.judge(audit):
+        verdict = self.gate.judge(audit)
+        if verdict:
             audit = replace(audit, summary=audit.summary | {"gate": verdict})
         _save(audit, self.gate.baseline)
         return audit

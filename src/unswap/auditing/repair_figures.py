@@ -21,6 +21,8 @@ from unswap.results.summary import RepairedText, RepairFigures, RepairShare
 from unswap.search.context import AttackContext
 
 BLOCK = 256
+CONTROL_SWAPS = 3
+CONTROL_CANDIDATES = 5  # the nearest words, of which one is drawn
 
 
 class _Input(NamedTuple):
@@ -33,15 +35,17 @@ def replay(
     defended: Classifier, bare: Victim, outcomes: Sequence[Outcome], context: AttackContext
 ) -> list[RepairedText]:
     """A record for each win against the bare model, and for each clean text that it got right."""
-    right = [outcome for outcome in worst_cases(outcomes) if outcome.predicted == outcome.label]
-    wins = [outcome for outcome in outcomes if outcome.outcome == "broken"]
-    wins.sort(key=lambda outcome: (outcome.row, outcome.attack))
-    inputs = [_Input(outcome, None, outcome.input) for outcome in right]
-    inputs += [_Input(win, win.attack, win.adversarial_input) for win in wins]
+    inputs = _inputs(outcomes)
     records = []
     for start in range(0, len(inputs), BLOCK):
         records += _replay_block(inputs[start : start + BLOCK], defended, bare, context)
     return records
+
+
+def are_records_of(records: Sequence[RepairedText], outcomes: Sequence[Outcome]) -> bool:
+    """Whether stored records are all that `replay` makes of these outcomes. Their file may have been cut."""
+    stored = [(record["row"], record["attack"]) for record in records]
+    return stored == [(given.outcome.row, given.attack) for given in _inputs(outcomes)]
 
 
 def repair_figures(records: Sequence[RepairedText]) -> RepairFigures:
@@ -54,19 +58,34 @@ def repair_figures(records: Sequence[RepairedText]) -> RepairFigures:
     }
 
 
+def _inputs(outcomes: Sequence[Outcome]) -> list[_Input]:
+    right = [outcome for outcome in worst_cases(outcomes) if outcome.predicted == outcome.label]
+    wins = [outcome for outcome in outcomes if outcome.outcome == "broken"]
+    wins.sort(key=lambda outcome: (outcome.row, outcome.attack))
+    inputs = [_Input(outcome, None, outcome.input) for outcome in right]
+    return inputs + [_Input(win, win.attack, win.adversarial_input) for win in wins]
+
+
+def _check_in_order(what: str, results: Sequence[object]) -> None:
+    """An outage says nothing about a text, so it may not count for or against the repair."""
+    for result in results:
+        if isinstance(result, PassingError):
+            raise RunError(f"The {what} is out of order ({result}). The same command tries again.")
+
+
 def _replay_block(
     inputs: list[_Input], defended: Classifier, bare: Victim, context: AttackContext
 ) -> list[RepairedText]:
     texts = [given.text for given in inputs]
     results = bare.retrier.each(partial(rewritten, defended), texts)
-    if stuck := next((result for result in results if isinstance(result, PassingError)), None):
-        raise RunError(f"The repair is out of order ({stuck}). The same command tries again.")
+    _check_in_order("repair", results)
     failed = [isinstance(result, ServiceError) for result in results]
     repaired = [text if has_failed else result for text, result, has_failed in zip(texts, results, failed)]
     before = context.embed(list(map(last_field, texts)))
     after = context.embed(list(map(last_field, repaired)))
     answers = bare.predict(repaired)
     control_answers = bare.predict([_randomly_swapped(text, context) for text in texts])
+    _check_in_order("model", answers + control_answers)
     records = []
     for index, given in enumerate(inputs):
         label = bare.classifier.labels.index(given.outcome.label)
@@ -102,8 +121,8 @@ def _randomly_swapped(value: Input, context: AttackContext) -> Input:
     language = context.language
     text = language.parse(value)
     rng = Random(f"{context.seed} {value!a}")
-    candidates = Candidates(language, load_lexicon(None, language), count=5, min_cosine=-1)
+    candidates = Candidates(language, load_lexicon(None, language), count=CONTROL_CANDIDATES, min_cosine=-1)
     known = [at for at, word in enumerate(text.words) if word in candidates.lexicon and not language.is_stop_word(word)]
-    positions = rng.sample(known, min(3, len(known)))
+    positions = rng.sample(known, min(CONTROL_SWAPS, len(known)))
     near = candidates.neighbors([text.original(position) for position in positions])
     return text.with_swaps((position, rng.choice(words)) for position, words in zip(positions, near)).input

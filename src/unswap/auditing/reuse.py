@@ -54,6 +54,7 @@ def _attempts_score_alike(stored: Sequence[Outcome], victim: Victim, target: int
             return False
         goal = goal_for(classifier.labels.index(outcome.label), target, classifier.decision)
         margin = float(goal.margin(logits))
-        if (margin > 0) != (answer.margin > 0) or not isclose(margin, answer.margin, abs_tol=ROUGH):
+        has_changed_sides = (margin > 0) != (answer.margin > 0)
+        if has_changed_sides or not isclose(margin, answer.margin, abs_tol=ROUGH):
             return False
     return True

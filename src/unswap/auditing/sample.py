@@ -11,19 +11,21 @@ from unswap.data.examples import Example, Examples, read_examples
 from unswap.data.labels import check_label_order
 from unswap.data.table import Table
 from unswap.errors import InputError, RunError
+from unswap.results.settings import digest
 
 MOST_OTHERS = 1000  # texts of the labels that are not attacked
 POOL = 100  # unlabelled rows to look through for each one of the wanted label
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sample:
     """Every example has its `label_index`."""
 
     attacked: list[Example]
     others: list[Example]  # of the labels that are not attacked, only to be scored clean
     clean: dict[int, Prediction]  # by row
-    source: Examples  # the rows that identify the test
+    source: Examples  # the rows that were used
+    digest: str  # of those rows, and of what decides which of them are attacked
     label_meanings: dict[str, str]  # the model's label for each of the file's
 
     def answered(self) -> dict[Input, Prediction]:
@@ -34,6 +36,13 @@ class Sample:
         stuck = {row: answer for row, answer in self.clean.items() if isinstance(answer, PassingError)}
         asked = [example for example in (*self.attacked, *self.others) if example.row not in stuck]
         return replace(self, clean=stuck | _predicted(asked, defended))
+
+    def check_others_answered(self) -> None:
+        """An outage on a text of the other labels must not be counted as the model's mistake."""
+        for example in self.others:
+            answer = self.clean[example.row]
+            if isinstance(answer, PassingError):
+                raise RunError(f"The model gave no answer on row {example.row} ({answer}). Run the same command again.")
 
     def __str__(self) -> str:
         return str(replace(self.source, drawn=self.attacked))
@@ -71,9 +80,15 @@ def _labelled(rows_read: Examples, victim: Victim, classes: set[int], size: int)
     clean = _predicted(used, victim)
     if not rows_read.label_map:
         _check_order(used, truth, clean, victim)
-    meanings = {example.label: labels[truth[example.row]] for example in used}
+    source = replace(rows_read, drawn=used)
+    attacked_rows = sorted(example.row for example in wanted)
     return Sample(
-        _with_truth(wanted, truth), _with_truth(others, truth), clean, replace(rows_read, drawn=used), meanings
+        attacked=_with_truth(wanted, truth),
+        others=_with_truth(others, truth),
+        clean=clean,
+        source=source,
+        digest=digest([source.digest(), attacked_rows]) if others else source.digest(),
+        label_meanings={example.label: labels[truth[example.row]] for example in used},
     )
 
 
@@ -87,12 +102,21 @@ def _unlabelled(rows_read: Examples, victim: Victim, classes: set[int], size: in
         clean |= _predicted(block, victim)
         for example in block:
             label = victim.label_of(clean[example.row])
-            truth[example.row] = min(classes) if label is None else label
+            truth[example.row] = min(classes) if label is None else label  # so that it is reported as untested
         wanted += [example for example in block if truth[example.row] in classes]
         if len(wanted) >= size:
             break
     others = [example for example in shuffled if example.row in truth and truth[example.row] not in classes]
-    return Sample(_with_truth(wanted[:size], truth), _with_truth(others[:MOST_OTHERS], truth), clean, rows_read, {})
+    attacks_every_label = len(classes) == len(victim.classifier.labels)
+    return Sample(
+        attacked=_with_truth(wanted[:size], truth),
+        others=_with_truth(others[:MOST_OTHERS], truth),
+        clean=clean,
+        source=rows_read,
+        # Which rows are attacked is the model's doing here, and two models must still be comparable.
+        digest=rows_read.digest() if attacks_every_label else digest([rows_read.digest(), sorted(classes), size]),
+        label_meanings={},
+    )
 
 
 def _in_random_order(rows_read: Examples) -> list[Example]:
@@ -107,7 +131,9 @@ def _predicted(examples: Sequence[Example], victim: Victim) -> dict[int, Predict
 
 
 def _check_order(used: Sequence[Example], truth: dict[int, int], clean: dict[int, Prediction], victim: Victim) -> None:
-    right, guessed, spellings = [], [], []
+    right = []
+    guessed = []
+    spellings = []
     for example in used:
         predicted = victim.label_of(clean[example.row])
         if predicted is not None:

@@ -16,8 +16,8 @@ from unswap.search.context import AttackContext
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sources:
-    """Where the things that the settings name come from. Models are too large to send, so each worker opens its own."""
+class AuditSetup:
+    """What a process needs besides the settings. Models are too large to send, so each worker opens its own."""
 
     model: Any
     defenses: Any  # anything that `unswap.defend` takes, or None
@@ -29,7 +29,7 @@ class Sources:
     def open_model(self, **options: Any) -> Classifier:
         classifier = load(self.model, device=self.device, timeout=self.timeout, **options)
         if self.defenses and classifier.bare:
-            raise InputError("This model is defended already. Leave out --repair (repair=).")
+            raise InputError("This model is defended already. Leave out --repair.")
         return defend(classifier, self.defenses) if self.defenses else classifier
 
     def reopen_model(self, settings: RunSettings) -> Classifier:

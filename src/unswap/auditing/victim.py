@@ -16,6 +16,8 @@ from unswap.models.averaged import Averaged
 Prediction = np.ndarray | ServiceError  # logits, or the error that the model met
 
 NOISE_TEXTS = 32
+STEADY = 1e-3  # in logits; batch mates move a score by far less
+TINY = 1e-9
 
 
 class Victim:
@@ -27,12 +29,10 @@ class Victim:
         self.description = self.classifier.describe()
         is_code = self.description.revision is None
         timed = [self.classifier.logits, self.classifier.fast_logits] if is_code else []
-        self.retrier = Retrier(timed, TimeLimit(timeout))
+        self.retrier = Retrier(timed, TimeLimit(timeout), scoring=[self.classifier.logits])
 
     def predict(self, texts: Sequence[Input]) -> list[Prediction]:
-        answers = self.retrier.each(self.classifier.logits, texts)
-        not_finite = ServiceError("scores that are not finite")
-        return [a if isinstance(a, ServiceError) or np.isfinite(a).all() else not_finite for a in answers]
+        return self.retrier.each(self.classifier.logits, texts)
 
     def label_of(self, prediction: Prediction) -> int | None:
         """None if the model failed."""
@@ -46,9 +46,10 @@ class Victim:
             for text, again in zip(texts, self.predict(texts))
             if not isinstance(again, ServiceError)
         ]
-        if all(np.allclose(first, second, rtol=1e-3, atol=1e-3) for first, second in pairs):
+        if all(np.allclose(first, second, rtol=STEADY, atol=STEADY) for first, second in pairs):
             return 0.0
         decision = self.classifier.decision
         margins = np.array([lead(decision, pair, int(decide(decision, pair[0]))) for pair in pairs])
         deviation = margins.var(1, ddof=1).mean() ** 0.5
-        return float(deviation / (np.abs(margins).mean() + 1e-9)) + 1e-9
+        typical = max(np.abs(margins).mean(), TINY)
+        return max(float(deviation / typical), TINY)  # never 0, as its scores did differ
