@@ -25,6 +25,8 @@ from unswap.repairs.repair import Repaired
 from unswap.results.compare import Change
 from unswap.results.figures import interval
 
+pytestmark = pytest.mark.download  # for the helper models
+
 
 def audit(model=keywords, rows=REVIEWS, **options):
     return unswap.audit(model, rows, **SMALL_HELPERS | options)

@@ -108,6 +108,7 @@ model = unswap.defend(guard, StepUp())
 """
 
 
+@pytest.mark.download
 def test_workers_apply_a_modules_own_defense_once(helper, guarded, tmp_path):
     """Only with the defense applied once does "good" reach the guard as "great"."""
     (tmp_path / "stepping.py").write_text(DEFENDED_MODULE)
@@ -121,6 +122,7 @@ def test_workers_apply_a_modules_own_defense_once(helper, guarded, tmp_path):
         assert edited == [deciding] * 4
 
 
+@pytest.mark.download
 def test_repair_keeps_the_order_of_rows(helper, guarded, tmp_path):
     texts = [f"{number}: " + text.replace("e", "\u0435", number % 3) for number, (text, _) in enumerate(REVIEWS * 40)]
     (tmp_path / "in.txt").write_text("\n".join(texts))

@@ -115,6 +115,7 @@ def exits(texts):
     return keywords(texts) if set(texts) <= set(TEXTS) else sys.exit(0)
 
 
+@pytest.mark.download
 def test_a_model_that_exits_fails_the_run(command, reviews, tmp_path):
     (tmp_path / "leaves.py").write_text("raise SystemExit(0)")
     for model in "test_gate:exits", "leaves:model":
@@ -149,6 +150,7 @@ class SpoilsAttackedTexts(unswap.Defense):
         return score(texts) * [[1 if text in TEXTS else nan] for text in texts]
 
 
+@pytest.mark.download
 def test_scores_that_are_not_numbers_are_no_survival():
     def named(texts):
         return [{"label": praise(text), "score": 0.9 if text in TEXTS else nan} for text in texts]

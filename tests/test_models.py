@@ -58,6 +58,7 @@ def test_functions(name):
 
 
 @pytest.mark.parametrize("estimator", [LogisticRegression, LinearSVC])
+@pytest.mark.download
 def test_scikit_learn(estimator):
     # Unbalanced, or an unknown word would leave it at an exact tie.
     fitted = make_pipeline(CountVectorizer(), estimator()).fit(*zip(*REVIEWS[:-3]))
@@ -93,7 +94,7 @@ def test_a_peft_adapter(tmp_path, tokenizer):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (TINY, "no trained classifier"),
+        pytest.param(TINY, "no trained classifier", marks=pytest.mark.download),
         ("./absent", "no model folder"),
         ("absent:name", "Cannot import"),
         (3, "a int"),
@@ -208,6 +209,7 @@ def test_a_pipeline_of_sigmoids_is_refused(victim):
 
 
 @pytest.mark.parametrize("form", [lambda a, b: [a, b], lambda a, b: {"rude": a, "threat": b}])
+@pytest.mark.download
 def test_independent_scores_are_not_read_as_classes(form):
     def guard(texts):
         return [form(0.9 if "dull" in text else 0.02, 0.01) for text in texts]
