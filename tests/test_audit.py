@@ -331,5 +331,5 @@ def test_a_repair_has_settings_of_its_own(command, reviews):
 
 @pytest.mark.parametrize("repair", [None, "mask-defense", Dropping()])
 def test_a_setting_that_the_repair_would_ignore_is_refused(repair):
-    with pytest.raises(unswap.InputError, match="'threshold'"):
+    with pytest.raises(unswap.InputError, match="threshold"):
         audit(repair=repair, threshold=0.5)

@@ -26,13 +26,13 @@ from unswap.data.columns import as_text
 from unswap.data.labels import index_of
 from unswap.data.layout import Layout
 from unswap.data.table import Table, read_table
-from unswap.defenses.saved import is_saved
+from unswap.defending import tuned
 from unswap.errors import InputError, choose
 from unswap.language.language import Language
 from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.lexicon import Lexicon
 from unswap.language.load import load_lexicon
-from unswap.repairs import open_repair
+from unswap.repairs.options import RepairOptions
 from unswap.results import run_folder
 from unswap.results.compare import check_comparable
 from unswap.results.gate import Gate
@@ -147,16 +147,16 @@ def audit(
     words = load_lexicon(lexicon, language)
     if ray and isinstance(model, Classifier):
         raise InputError("Ray's workers load the model themselves. Give its name or folder, and a repair as `repair`.")
-    repair_settings = {
-        "threshold": threshold,
-        "every": every,
-        "alpha": alpha,
-        "n": max_edits,
-        "lexicon": repair_lexicon and Path(repair_lexicon).resolve(),  # Ray's workers may start in another folder
-        "model": repair_masked_lm,
-        "precision": repair_precision,
-    }
-    repair = _repair(repair, repair_settings, masked_lm=masked_lm, precision=precision, device=device)
+    repair_options = RepairOptions(
+        threshold=threshold,
+        every=every,
+        alpha=alpha,
+        max_edits=max_edits,
+        repair_lexicon=repair_lexicon,
+        repair_masked_lm=repair_masked_lm,
+        repair_precision=repair_precision,
+    )
+    repair = tuned(repair, repair_options, masked_lm=masked_lm, precision=precision, device=device, language=language)
     setup = AuditSetup(model=model, defenses=repair, language=language, lexicon=lexicon, device=device, timeout=timeout)
     classifier = setup.open_model(labels=labels, precision=precision, output=output, **_label_clues(table))
     suite = plan(attacks, defended=bool(classifier.bare))
@@ -219,17 +219,6 @@ def _table(data: Any, layout: dict[str, Any]) -> Table:
     if unknown:
         raise TypeError(f"audit() got an unexpected keyword argument {unknown[0]!r}")
     return data if isinstance(data, Table) else read_table(data, Layout(**layout))
-
-
-def _repair(repair: Any, settings: dict[str, Any], *, masked_lm: str | None, precision: str, device: str | None) -> Any:
-    """Open one that is given by its name or fitted folder. Any other has its settings already."""
-    given = {name: value for name, value in settings.items() if value is not None}
-    if isinstance(repair, str | os.PathLike) and repair and not is_saved(repair):
-        shared = {"precision": precision, "device": device}
-        return open_repair(repair, None if "model" in given else masked_lm, **shared | given)
-    if given:
-        raise InputError(f"{next(iter(given))!r} is a setting of a repair. Give --repair its name or fitted folder.")
-    return repair
 
 
 def _steadied(
