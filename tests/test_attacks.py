@@ -75,6 +75,7 @@ def test_an_example_does_not_depend_on_the_others(victim, attack):
     assert [(o.adversarial_text, o.queries) for o in together] == [(o.adversarial_text, o.queries) for o in alone]
 
 
+@pytest.mark.download
 def test_the_referee_overrules_the_fast_pass_and_the_search_goes_on():
     model = unswap.load(keywords)
     model.fast_logits = lambda texts: keywords(texts) + [[9 * ("film" in text), 0] for text in texts]
@@ -86,6 +87,7 @@ def test_the_referee_overrules_the_fast_pass_and_the_search_goes_on():
     assert outcome.adversarial_text == "big, bright movie"
 
 
+@pytest.mark.download
 def test_a_win_that_the_fast_pass_hides_is_found_on_appeal():
     model = unswap.load(keywords)
     model.fast_logits = lambda texts: keywords(texts) + [0, 0.7]  # noqa: RUF005
@@ -111,6 +113,7 @@ def test_words_past_the_truncation_point_are_not_attacked(victim):
     assert len({text.partition(" words follow")[2] for text in seen}) == 1 < len(set(seen))
 
 
+@pytest.mark.download
 @pytest.mark.parametrize("attack", ["textfooler", "label-only", "guided"])
 def test_the_similarity_floor_binds(attack):
     rows = [("I found the acting great and the music loud, as I told my friends after we left the hall.", 1)]
@@ -118,6 +121,7 @@ def test_the_similarity_floor_binds(attack):
     assert audit(keywords, rows, attack, "constrained").wins and not audit(keywords, rows, attack, strict).wins
 
 
+@pytest.mark.download
 @pytest.mark.parametrize("attack", ["guided", "label-only"])
 def test_a_win_has_no_edit_that_it_does_not_need(attack):
     rows = [("A great movie with a clever plot, a long second half and some loud music.", "positive")]
@@ -175,6 +179,7 @@ def test_the_beam_finds_the_likeliest_pieces():
     assert len(likeliest_combinations(Guess(0, np.zeros((16, 50), int), np.zeros((16, 50))))) == 256
 
 
+@pytest.mark.download
 def test_decoys_use_up_a_repairs_edits():
     class LongestWord:
         """Restores "great", unless a longer word draws its one edit."""

@@ -27,6 +27,8 @@ from unswap.repairs.revision import package_digest
 PIECES = "the was wondrous terible not 12 twelve goo d n\u043et [MASK] www.exmple.com/terible \u200b é 日本 - ' 😀"
 MESSY = st.lists(st.sampled_from([*PIECES.split(), " ", " ", " ", "\n", "\ud83d"]), max_size=30).map("".join)
 
+pytestmark = pytest.mark.download  # for the masked language model
+
 
 @pytest.fixture(scope="module")
 def repair():

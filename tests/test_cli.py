@@ -24,6 +24,7 @@ def lines(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
 
 
+@pytest.mark.download
 def test_the_readmes_audit_on_the_real_models(command, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     arguments = shlex.split(re.search(r"unswap (audit .*--repair auto)", (ROOT / "README.md").read_text())[1])
@@ -91,6 +92,7 @@ def test_the_help_names_only_attacks_that_exist():
     assert len(names) > 1 and set(names) <= set(ATTACKS)
 
 
+@pytest.mark.download
 def test_saved_defenses_can_be_named_as_the_repair(command, reviews, tmp_path, monkeypatch):
     saved = tmp_path / "saved"
     unswap.save(unswap.defend(keywords, unswap.MaskDefense(model=TINY, n=0)), saved)
@@ -139,6 +141,7 @@ def test_exports_feed_repair(command, victim, reviews, tmp_path):
     assert all("[[" in row["perturbed_text"] and float(row["perturbed_score"]) > 0.5 for row in successes)
 
 
+@pytest.mark.download
 def test_repair_keeps_every_row_and_never_its_input(command, tmp_path, monkeypatch):
     rows = [{"id": 7, "text": "The  Flick was tedi\u043eus!", "tags": ["a"]}, {"id": 8, "text": None, "extra": 1}]
     content = "".join(json.dumps(row) + "\n" for row in rows)

@@ -73,6 +73,7 @@ def test_a_text_meets_defenses_in_their_order():
     assert unswap.pipeline(unswap.defend(keywords, both[::-1]))("fine")[0]["label"] == "negative"
 
 
+@pytest.mark.download
 def test_a_defense_that_pools_answers_is_attacked_through():
     def case_blind_guard(texts):
         return [[1, 4 * ("GREAT" in text)] for text in texts]
@@ -102,6 +103,7 @@ def test_a_saved_model_opens_anywhere_with_every_defense(victim, tmp_path, monke
         unswap.save(defended, moved)
 
 
+@pytest.mark.download
 def test_a_saved_folder_runs_no_code(tmp_path):
     defended = unswap.defend("conftest:keywords", unswap.AutoRepair(model=TINY, precision="fp32"))
     unswap.save(defended, tmp_path / "saved")
@@ -113,6 +115,7 @@ def test_a_saved_folder_runs_no_code(tmp_path):
     unswap.save(defended, tmp_path / "own")  # a failed save does not hold the folder
 
 
+@pytest.mark.download
 def test_a_new_kind_of_model(monkeypatch):
     def open_scorer(model, options):
         return FunctionClassifier(model.score_texts) if hasattr(model, "score_texts") else None
@@ -121,6 +124,7 @@ def test_a_new_kind_of_model(monkeypatch):
     assert unswap.audit(SimpleNamespace(score_texts=keywords), REVIEWS, attacks="deepwordbug").robust_accuracy == 0.5
 
 
+@pytest.mark.download
 def test_a_language_brings_its_own_words_and_letters(monkeypatch):
     def guard(texts):
         return [[1, 2 * ("great" in text.split())] for text in texts]

@@ -58,6 +58,7 @@ def test_bad_lexicons(tmp_path, name, content):
         load_lexicon(tmp_path / name)
 
 
+@pytest.mark.download
 @pytest.mark.skipif(not Path("/usr/share/wordnet/data.noun").exists(), reason="needs wordnet-base")
 def test_building_fits_wordnet_and_adds_domain_words(command, tmp_path):
     (tmp_path / "start.txt").write_text("good 1 0\nbad 1 0\n")

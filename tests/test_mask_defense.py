@@ -21,6 +21,7 @@ TEXTS = [
 ]
 
 
+@pytest.mark.download
 def test_the_papers_figure_1():
     def edits(**settings):
         return [(edit.old, edit.new) for edit in unswap.MaskDefense(precision="fp32", **settings)([FIGURE_1])[0].edits]
@@ -59,6 +60,7 @@ def test_it_equals_a_direct_transcription(tokenizer, alpha):
     assert found == [transcription(text, model, tokenizer, alpha) for text in TEXTS] != TEXTS
 
 
+@pytest.mark.download
 @given(
     st.lists(st.one_of(st.text(), st.sampled_from(["\ud83d", *TEXTS[0].split()])), max_size=8),
     st.sampled_from([None, 4]),
@@ -69,6 +71,7 @@ def test_only_the_edited_words_change(parts, every):
     assert len(result.edits) <= 3 and Text.parse(source).with_edits(result.edits).string == result.text
 
 
+@pytest.mark.download
 def test_long_texts_are_read_to_the_end_at_linear_cost(monkeypatch):
     model, tokens = masked_lm(TINY, "fp32", None), []
     run = model.runner.run
@@ -84,11 +87,13 @@ def test_long_texts_are_read_to_the_end_at_linear_cost(monkeypatch):
     assert costs[1] < 11 * costs[0]
 
 
+@pytest.mark.download
 def test_special_tokens_in_a_text_are_text():
     model = masked_lm(TINY, "auto", None)
     assert model.tokenizer.mask_token_id not in model.reader.pieces(["a [MASK] b"])[0].ids
 
 
+@pytest.mark.download
 def test_another_family_of_masked_model():
     model = masked_lm("FacebookAI/roberta-base", "fp32", None)
     ((guess,),) = model.ask([Question("The capital of France is Rome.", ((25, 29),), "word")])

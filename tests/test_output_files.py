@@ -45,6 +45,7 @@ def test_half_an_emoji_is_written_as_its_escape(tmp_path, ending):
     assert texts_in(tmp_path / f"a{ending}") == ["so \ud83d" if "json" in ending else "so \\ud83d"]
 
 
+@pytest.mark.download
 def test_half_an_emoji_passes_through_an_audit_and_its_exports(command, tmp_path):
     write_rows(tmp_path / "a.jsonl", [], [{"text": f"{text} \ud83d", "label": label} for text, label in REVIEWS[:12]])
     assert command("audit", "conftest:keywords", "a.jsonl", "--attack", "deepwordbug", "--out", "run")[0] == 0

@@ -53,8 +53,6 @@ def keywords_of(function, more):
 @pytest.mark.parametrize("words", FUNCTIONS)
 def test_every_option_of_a_command_is_a_keyword_of_its_function(words):
     wanted = set(map(keyword_for, options_of(words)))
-    if words == "audit":  # it takes these inside `repair=`, as in repair=MaskDefense(every=8)
-        wanted -= REPAIR_OPTIONS
     assert wanted - keywords_of(*FUNCTIONS[words]) == set()
 
 

@@ -22,6 +22,7 @@ def result(tmp_path_factory):
     return unswap.audit(keywords, rows, repair=repair, out=tmp_path_factory.mktemp("run"), **options)
 
 
+@pytest.mark.download
 def test_users_text_stays_text_in_the_terminal_and_in_markdown(result):
     console = Console(file=io.StringIO(), width=200)
     show([result], console)
@@ -29,6 +30,7 @@ def test_users_text_stays_text_in_the_terminal_and_in_markdown(result):
     assert "\\<b\\>no" in markdown([result]) and "\x1b" not in markdown([result])
 
 
+@pytest.mark.download
 def test_python_writes_what_the_commands_write(result, command, tmp_path):
     unswap.report(result, tmp_path / "python.md")
     unswap.export(result.bare, tmp_path / "python.jsonl")
@@ -48,6 +50,7 @@ def test_a_report_says_why_texts_are_untested(tmp_path, name):
     assert "nothing to edit" in before_examples.partition("Why texts are untested")[2]
 
 
+@pytest.mark.download
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 @pytest.mark.parametrize(("scheme", "background"), [("light", "rgb(255, 255, 255)"), ("dark", "rgb(20, 23, 28)")])
 def test_the_page_in_a_browser(result, scheme, background):
