@@ -27,6 +27,8 @@ from unswap.training.job.schedule import Schedule, default_epochs, default_learn
 from unswap.training.loop import Training
 from unswap.training.passes import Passes
 
+pytestmark = pytest.mark.download
+
 QUICK = ("--attack", "deepwordbug", "--threat", "stock")
 BRIEFLY = {"method": "plain", "epochs": 1}
 EASY = [(f"A {word} film.", label) for word, label in [("terrible", "negative"), ("great", "positive")]] * 18

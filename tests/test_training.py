@@ -168,6 +168,7 @@ def test_resumed_equals_uninterrupted(name, step, tmp_path):
     assert any(not torch.equal(initial[key], value) for key, value in whole.training.state.items())
 
 
+@pytest.mark.download
 @pytest.mark.parametrize("name", [TINY, "FacebookAI/roberta-base"])
 def test_swaps_finds_whole_words_and_keeps_the_label(name):
     tokenizer = AutoTokenizer.from_pretrained(name)

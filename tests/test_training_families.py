@@ -75,6 +75,7 @@ def test_a_model_without_word_embeddings_is_refused_with_one_line():
         unswap.Training(tiny("canine"), unswap.Swaps())
 
 
+@pytest.mark.download
 @pytest.mark.parametrize("lora", [None, 4])
 def test_a_decoder_without_a_padding_token_learns(lora, tmp_path):
     tokenizer = AutoTokenizer.from_pretrained("FacebookAI/roberta-base", pad_token=None)
