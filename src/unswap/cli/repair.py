@@ -9,6 +9,9 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from unswap.cli import options as shared
+from unswap.cli.start_up import loading_for_good
+
+_WARM_UP = "A terrbile day."  # with a typo, so that a repair loads its model
 
 
 @shared.reads_data
@@ -19,7 +22,7 @@ def repair_command(
     method: Annotated[str, Option("--method", "--repair", help="auto, mask-defense, or a fitted folder.")] = "auto",
     out: Annotated[Path | None, Option(help="A .jsonl, .json, .csv, .tsv or .xlsx file.  [default: stdout]")] = None,
     lexicon: Annotated[Path | None, Option(help="Word vectors in place of the built-in ones.")] = None,
-    language: Annotated[str, Option(help="That of the texts.")] = "en",
+    language: Annotated[str | None, Option(help="That of the texts.  [default: en]")] = None,
     precision: shared.Precision = "auto",
     device: shared.Device = None,
     ray: shared.Ray = None,
@@ -32,16 +35,25 @@ def repair_command(
         for source in data, data.rpartition(":")[0]:  # a split may follow the name
             check_output(out, Path(source).expanduser())
     table = shared.table_from(data, context.params, labelled=False)
-    chosen = shared.repair_from(method, context.params, lexicon=lexicon and lexicon.resolve(), language=language)
+    with loading_for_good():
+        from unswap.cli.console import say
+        from unswap.cluster.pool import workers as start_workers
+        from unswap.cluster.start import LOCAL
+        from unswap.language.load import load_lexicon
+        from unswap.repairs.apply import repaired_rows
 
-    from unswap.cli.console import say
-    from unswap.cluster.pool import workers as start_workers
-    from unswap.cluster.start import LOCAL
-    from unswap.repairs.apply import repaired_rows
+        if ray:
+            say(str(table))
+            own_lexicon: Any = lexicon and lexicon.resolve()  # each worker reads it
+        else:
+            # Not from the repair's `describe`, which takes half a second to hash the model.
+            words = load_lexicon(lexicon, **shared.present(language=language))
+            say(f"{table}; lexicon {words.name}")
+            own_lexicon = lexicon and words
+        chosen = shared.repair_from(method, context.params, lexicon=own_lexicon, language=language)
+        if not ray or ray == LOCAL:  # a local Ray's workers cannot download the model
+            chosen([_WARM_UP])
 
-    if ray == LOCAL:
-        chosen.describe()  # downloads the repair's model, which a local Ray's workers cannot do
-    say(str(table) if ray else f"{table}; lexicon {chosen.describe()['lexicon']}")
     with start_workers(ray, lambda: chosen, count=workers, device=device) as pool:
         rows = repaired_rows(table, partial(pool.map, ordered=True) if pool else partial(map, chosen))
         if out:

@@ -37,7 +37,8 @@ class WordVectors:
         self.name = name
         self.words = list(words)
         self.rows = {word: row for row, word in enumerate(self.words)}
-        self.vectors = unit_rows(vectors.astype(np.float32))
+        self.vectors = vectors.astype(np.float32)
+        self.vectors /= _lengths(self.vectors)  # in place, as a lexicon takes tens of megabytes
 
     def __contains__(self, word: str) -> bool:
         return plain(word) in self.rows
@@ -112,5 +113,9 @@ class WordTable:
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return vectors / lengths.clip(min=1e-12)[:, None]
+    return vectors / _lengths(vectors)
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    """As a column, and never zero."""
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(min=1e-12)[:, None]
