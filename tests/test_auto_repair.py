@@ -21,8 +21,10 @@ from unswap.language.english.language import ENGLISH
 from unswap.language.lexicon import WordVectors
 from unswap.language.typos import HOMOGLYPHS, bugs, homoglyphs, slips
 from unswap.models.masked_lm import masked_lm
+from unswap.models.recent_outputs import RecentOutputs
 from unswap.repairs import REPAIRS
 from unswap.repairs.revision import package_digest
+from unswap.runtime.packing import Tokens
 
 PIECES = "the was wondrous terible not 12 twelve goo d n\u043et [MASK] www.exmple.com/terible \u200b é 日本 - ' 😀"
 MESSY = st.lists(st.sampled_from([*PIECES.split(), " ", " ", " ", "\n", "\ud83d"]), max_size=30).map("".join)
@@ -174,23 +176,22 @@ def test_the_edits_are_the_whole_difference(eager, text):
 
 
 @pytest.mark.parametrize("name", REPAIRS)
-def test_a_result_depends_on_its_text_alone(name):
+def test_a_result_depends_on_its_text_alone(name, monkeypatch):
     words = ["the", "film", "tale", "wondrous", "terible", "dull", "was", "and", "splendiferous", "not"]
     texts = [" ".join(Random(seed).choices(words, k=3 + seed)) for seed in range(20)]
     together = [result.text for result in REPAIRS[name](model=TINY, precision="fp32")(texts)]
+    monkeypatch.setattr(masked_lm(TINY, "fp32", None), "_recent", RecentOutputs(0))  # or it would answer from memory
     alone = REPAIRS[name](model=TINY, precision="fp32")
     assert together == [alone([text])[0].text for text in texts] != texts
 
 
-def test_tokens_read_grow_with_length_and_plain_texts_cost_none(eager, monkeypatch):
-    lm, rows = masked_lm(TINY, "fp32", None), []
-    run = lm.runner.run
-    monkeypatch.setattr(lm.runner, "run", lambda own, fast: rows.extend(own) or run(own, fast=fast))
+def test_tokens_read_grow_with_length_and_plain_texts_cost_none(eager, passes):
+    mask = masked_lm(TINY, "fp32", None).tokenizer.mask_token_id
     eager(["It is what it is."])
-    assert not rows
+    assert not passes
     (result,) = eager(["The [MASK] flick was wondrous. " * 400])
-    assert sum(len(row.ids) for row in rows) < 1.2 * eager.passes * 400 * 11
-    assert all(row.ids.count(lm.tokenizer.mask_token_id) == len(row.reads) for row in rows)
+    assert sum(len(row.ids) for row in passes) < 1.2 * eager.passes * 400 * 11
+    assert all(row.ids.count(mask) == len(row.reads) for row in passes)
     assert result.text.count("wondrous") < 100  # edits reach every passage
 
 
@@ -340,3 +341,38 @@ def test_a_word_that_is_let_through_stays_at_any_threshold(eager, stored):
         passing = [word for word, passes in zip(words, repair.lets_through(words)) if passes]
         assert 20 < len(passing) < len(words) / 2
         assert [result.text for result in repair(passing)] == passing
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """Every input that the tiny masked LM is given, starting from an empty cache."""
+    lm = masked_lm(TINY, "fp32", None)
+    rows = []
+    run = lm.runner.run
+    monkeypatch.setattr(lm.runner, "run", lambda own, fast: rows.extend(own) or run(own, fast=fast))
+    monkeypatch.setattr(lm, "_recent", RecentOutputs(1 << 20))
+    return rows
+
+
+def test_typos_of_one_word_share_a_pass_and_keep_their_own_results(eager, passes, monkeypatch):
+    texts = [f"It was {typo} to me." for typo in ("terrbile", "terible", "wonderfull", "wondeful", "horible")]
+    together = eager(texts)
+    assert len(passes) == 1
+    assert [eager([text])[0] for text in texts] == together
+    assert len(passes) == 1
+
+    monkeypatch.setattr(masked_lm(TINY, "fp32", None), "_recent", RecentOutputs(0))
+    assert [eager([text])[0] for text in texts] == together
+    assert len(passes) == 1 + len(texts)
+    assert [result.text.split()[2] for result in together] == ["terrible"] * 2 + ["wonderful"] * 2 + ["horrible"]
+
+
+def test_the_cache_of_outputs_drops_the_least_recently_used():
+    recent = RecentOutputs(most_bytes=80)
+    first, second, third = (Tokens((number,)) for number in range(3))
+    recent.add(first, torch.zeros(10))
+    recent.add(second, torch.zeros(10))
+    recent.get(first)
+    recent.add(third, torch.zeros(10))
+    assert [row in recent for row in (first, second, third)] == [True, False, True]
+    assert recent.bytes_held == 80

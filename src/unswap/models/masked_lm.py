@@ -1,10 +1,12 @@
 """Ask a masked language model about the words of a text of any length."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
+import torch
 from torch import Tensor
 from transformers import AutoModelForMaskedLM
 
@@ -12,9 +14,13 @@ from unswap.core.text import WORD
 from unswap.models.fingerprint import fingerprint
 from unswap.models.hub import load_model, load_tokenizer
 from unswap.models.passages import Hide, Reader, Span
+from unswap.models.recent_outputs import RecentOutputs
 from unswap.runtime.hardware import pick_device
 from unswap.runtime.heads import TokenLogits
+from unswap.runtime.packing import Tokens
 from unswap.runtime.runner import Runner
+
+REMEMBERED_BYTES = 64 << 20  # about 500 masked words, with BERT's vocabulary
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,7 @@ class MaskedLM:
         self.reader = Reader(model, self.tokenizer)
         self.runner = Runner(model, self.tokenizer, TokenLogits(), precision, self.reader.limit)
         self.word = cache(self._word)
+        self._recent = RecentOutputs(REMEMBERED_BYTES)
 
     def ask(self, questions: Sequence[Question]) -> list[list[Guess]]:
         """For each question, a guess at each of its words."""
@@ -65,18 +72,39 @@ class MaskedLM:
         texts = list(dict.fromkeys(question.text for question in questions))
         pieces = dict(zip(texts, self.reader.pieces(texts)))
         inputs = [self.reader.row(pieces[question.text], question.spans, question.hide) for question in questions]
+        # Texts that differ only in their masked words are one input to the model.
+        askers = defaultdict(list)
+        for number, (row, _) in enumerate(inputs):
+            askers[row].append(number)
+
         answers: list[list[Guess]] = [[] for _ in questions]
-        for numbers, logits in self.runner.run([row for row, _ in inputs], fast=True):
+        for rows, log_probs in self._log_probs(list(askers)):
+            numbers = []
             words = []
             start = 0
-            for number in numbers:
-                row, word_tokens = inputs[number]
-                words += _words_read(questions[number], word_tokens, start)
+            for row in rows:
+                for number in askers[row]:
+                    _, word_tokens = inputs[number]
+                    words += _words_read(questions[number], word_tokens, start)
+                    numbers.append(number)
                 start += len(row.reads)
-            guesses = iter(_guesses(words, logits.log_softmax(1)))
+            guesses = iter(_guesses(words, log_probs))
             for number in numbers:
                 answers[number] = [next(guesses) for _ in questions[number].spans]
         return answers
+
+    def _log_probs(self, rows: list[Tokens]) -> Iterator[tuple[list[Tokens], Tensor]]:
+        """Yield batches of `rows`, with the log-probability of every token at each position that they read."""
+        known = [row for row in rows if row in self._recent]
+        new = [row for row in rows if row not in self._recent]
+        if known:
+            yield known, torch.cat([self._recent.get(row) for row in known])
+        for indices, logits in self.runner.run(new, fast=True):
+            batch = [new[index] for index in indices]
+            log_probs = logits.log_softmax(1)
+            for row, own in zip(batch, log_probs.split([len(row.reads) for row in batch])):
+                self._recent.add(row, own)
+            yield batch, log_probs
 
     @cached_property
     def fingerprint(self) -> str | None:

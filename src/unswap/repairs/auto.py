@@ -91,21 +91,7 @@ class AutoRepair(SentAsSettings):
 
     def features(self, parsed_texts: Sequence[ParsedText]) -> list[dict[int, np.ndarray]]:
         """For each text's suspect words, a row of features for each origin."""
-        return self._run(parsed_texts, [self._plan(parsed) for parsed in parsed_texts])
-
-    def _plan(self, parsed: ParsedText) -> list[Pass]:
-        """Deal the suspect words into passes, so that each word keeps most of its context."""
-        suspects = parsed.suspects(SUSPECT)
-        if not suspects:
-            return []
-        most_in_a_pass = max(MASKED * len(parsed.text), 1)
-        count = min(self.passes, ceil(len(suspects) / most_in_a_pass))
-        spans = parsed.text.current_spans()
-        (pieces,) = self._lm.reader.pieces([parsed.text.string])
-        return pieces.groups({position: spans[position] for position in suspects}, count)
-
-    def _run(self, parsed_texts: Sequence[ParsedText], plans: Sequence[list[Pass]]) -> list[dict[int, np.ndarray]]:
-        """Make the passes of each text's plan, and give the features of the words that they mask."""
+        plans = [self._plan(parsed) for parsed in parsed_texts]
         questions = []
         for parsed, plan in zip(parsed_texts, plans):
             questions += self._questions(parsed, plan)
@@ -118,6 +104,17 @@ class AutoRepair(SentAsSettings):
                     features[position] = self._word_features(parsed, position, guess)
             found.append(features)
         return found
+
+    def _plan(self, parsed: ParsedText) -> list[Pass]:
+        """Deal the suspect words into passes, so that each word keeps most of its context."""
+        suspects = parsed.suspects(SUSPECT)
+        if not suspects:
+            return []
+        most_in_a_pass = max(MASKED * len(parsed.text), 1)
+        count = min(self.passes, ceil(len(suspects) / most_in_a_pass))
+        spans = parsed.text.current_spans()
+        (pieces,) = self._lm.reader.pieces([parsed.text.string])
+        return pieces.groups({position: spans[position] for position in suspects}, count)
 
     def _questions(self, parsed: ParsedText, plan: list[Pass]) -> list[Question]:
         string = parsed.text.string

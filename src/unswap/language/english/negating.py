@@ -1,5 +1,7 @@
 """Find what negates a word or a phrase: a prefix, a suffix, or a negation however it is typed."""
 
+from functools import lru_cache
+
 import regex
 
 from unswap.core.text import plain
@@ -34,6 +36,7 @@ def in_broken_contractions(text: str) -> set[int]:
     return {at for match in _BROKEN_CONTRACTION.finditer(text) for at in range(*match.span())}
 
 
+@lru_cache(1 << 16)  # a repair asks about the same origins for many words
 def polarity(word: str, language: Language) -> str:
     """Of a word in its plain form: "not" if a part negates it, a prefix such as "hypo" that has an opposite, or ""."""
     if any(negates(part, language) for part in word.split("-")) or _SUFFIX.search(word):

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from unswap.language.lexicon import WordVectors
-from unswap.language.typos import delete, insert, transpose
 from unswap.repairs.noisy_channel.features import features_alone
 from unswap.repairs.noisy_channel.meaning import is_misspelling, is_split, is_synonym
 from unswap.repairs.noisy_channel.vocabulary import Vocabulary
@@ -115,9 +114,13 @@ class CandidateIndex:
 
 def _one_slip_away(word: str, letters: set[str]) -> set[str]:
     """Every string with one letter lost, added or changed, or with two swapped."""
-    strings = {delete(word, at) for at in range(len(word))}
-    strings.update(transpose(word, at) for at in range(len(word) - 1))
+    strings = set()
     for at in range(len(word) + 1):
-        for rest in word, delete(word, at):
-            strings.update(insert(rest, at, letter) for letter in letters)
+        left = word[:at]
+        right = word[at:]
+        rest = right[1:]
+        strings.add(left + rest)
+        strings.add(left + rest[:1] + right[:1] + rest[1:])
+        strings.update([left + letter + right for letter in letters])
+        strings.update([left + letter + rest for letter in letters])
     return strings
