@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 import unicodedata
@@ -376,3 +377,14 @@ def test_the_cache_of_outputs_drops_the_least_recently_used():
     recent.add(third, torch.zeros(10))
     assert [row in recent for row in (first, second, third)] == [True, False, True]
     assert recent.bytes_held == 80
+
+
+def test_the_command_takes_and_names_a_users_lexicon(command, tmp_path):
+    (tmp_path / "mine.txt").write_text("good 1 0\nfine 1 1\n")
+    (tmp_path / "in.txt").write_text("The soup was terrbile.\n")
+    options = ("--masked-lm", TINY, "--precision", "fp32", "--threshold", 1e-6)
+    code, out, said = command("repair", "in.txt", "--lexicon", "mine.txt", *options)
+    assert code == 0
+    assert "lexicon mine.txt (" in said
+    assert json.loads(out)["repaired_text"] == "The soup was terrible."
+    assert gc.isenabled()

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from unswap.cli import options as shared
+from unswap.language.languages import DEFAULT_LANGUAGE
 
 
 @shared.reads_data
@@ -18,7 +19,7 @@ def fit_command(
     learning_rate: Annotated[float | None, Option(help="[default: 1e-4]")] = None,
     clean_edits: Annotated[float | None, Option(help="The share of clean words to change.  [default: 0.015]")] = None,
     n: Annotated[int | None, Option("-n", help="The most texts to learn from.  [default: 50000]")] = None,
-    language: Annotated[str, Option(help="That of the texts.")] = "en",
+    language: Annotated[str, Option(help="That of the texts.")] = DEFAULT_LANGUAGE,
     seed: shared.Seed = 0,
     device: shared.Device = None,
 ) -> None:

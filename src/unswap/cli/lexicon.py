@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer, echo
 
 from unswap.cli import options as shared
 from unswap.errors import InputError
+from unswap.language.languages import DEFAULT_LANGUAGE
 
 app = Typer(no_args_is_help=True, help="Build a lexicon, or look a word up in one.")
 
@@ -16,7 +17,7 @@ def neighbors(
     word: Annotated[str, Argument()],
     lexicon: Annotated[Path | None, Option(help="A lexicon in place of the built-in one.")] = None,
     n: Annotated[int, Option("-n", min=1, max=50, help="How many to show.")] = 20,
-    language: Annotated[str, Option(help="Whose built-in lexicon to use.")] = "en",
+    language: Annotated[str, Option(help="Whose built-in lexicon to use.")] = DEFAULT_LANGUAGE,
 ) -> None:
     """Show a word's nearest words and their cosines."""
     from unswap.cli.console import say

@@ -10,6 +10,7 @@ from typer import Argument, Context, Option
 
 from unswap.cli import options as shared
 from unswap.cli.start_up import loading_for_good
+from unswap.language.languages import DEFAULT_LANGUAGE
 
 _WARM_UP = "A terrbile day."  # with a typo, so that a repair loads its model
 
@@ -22,7 +23,7 @@ def repair_command(
     method: Annotated[str, Option("--method", "--repair", help="auto, mask-defense, or a fitted folder.")] = "auto",
     out: Annotated[Path | None, Option(help="A .jsonl, .json, .csv, .tsv or .xlsx file.  [default: stdout]")] = None,
     lexicon: Annotated[Path | None, Option(help="Word vectors in place of the built-in ones.")] = None,
-    language: Annotated[str | None, Option(help="That of the texts.  [default: en]")] = None,
+    language: Annotated[str, Option(help="That of the texts.")] = DEFAULT_LANGUAGE,
     precision: shared.Precision = "auto",
     device: shared.Device = None,
     ray: shared.Ray = None,
@@ -42,18 +43,16 @@ def repair_command(
         from unswap.language.load import load_lexicon
         from unswap.repairs.apply import repaired_rows
 
-        if ray:
-            say(str(table))
-            own_lexicon: Any = lexicon and lexicon.resolve()  # each worker reads it
-        else:
-            # Not from the repair's `describe`, which takes half a second to hash the model.
-            words = load_lexicon(lexicon, **shared.present(language=language))
-            say(f"{table}; lexicon {words.name}")
-            own_lexicon = lexicon and words
-        chosen = shared.repair_from(method, context.params, lexicon=own_lexicon, language=language)
+        chosen = shared.repair_from(method, context.params, lexicon=lexicon, language=language)
         if not ray or ray == LOCAL:  # a local Ray's workers cannot download the model
             chosen([_WARM_UP])
 
+    if ray:
+        say(str(table))
+    else:
+        # `describe` takes half a second to hash the model, but a user's lexicon could take longer to read again.
+        lexicon_name = chosen.describe()["lexicon"] if lexicon else load_lexicon(None, language).name
+        say(f"{table}; lexicon {lexicon_name}")
     with start_workers(ray, lambda: chosen, count=workers, device=device) as pool:
         rows = repaired_rows(table, partial(pool.map, ordered=True) if pool else partial(map, chosen))
         if out:
