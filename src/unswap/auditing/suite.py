@@ -46,7 +46,7 @@ def plan(attacks: Sequence[str | Attack] | str | None, *, defended: bool) -> Sui
     for entry in [attacks] if isinstance(attacks, str) else attacks:
         attack = choose("attack", entry, ATTACKS) if isinstance(entry, str) else entry
         if Needs.BARE_WINS in attack.needs and not defended:
-            raise InputError(f"The attack {attack.name!r} is for a defended model. Add --repair (repair=).")
+            raise InputError(f"The attack {attack.name!r} is for a defended model. Add --repair.")
         if chosen.setdefault(attack.name, attack) != attack:
             raise InputError(f"Two different attacks are called {attack.name!r}. Give one of them another `name`.")
     if defended:  # a win against the bare model that the defense misses is a win

@@ -159,5 +159,5 @@ def _label_names(config: Any, given: Sequence[Any] | None) -> list[str]:
     if given is None:
         return names
     if len(given) != len(names):
-        raise InputError(f"--labels (labels=) has {len(given)} names, and the model has {len(names)} outputs.")
+        raise InputError(f"--labels has {len(given)} names, and the model has {len(names)} outputs.")
     return list(map(str, given))

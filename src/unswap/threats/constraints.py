@@ -21,7 +21,7 @@ class MaxChanged(Constraint):
 
     def __post_init__(self) -> None:
         if not 0 < self.share <= 1:
-            raise InputError(f"--max-changed (max_changed=) is a share above 0 and up to 1, not {self.share}.")
+            raise InputError(f"--max-changed is a share above 0 and up to 1, not {self.share}.")
 
     def most_edits(self, text: Text) -> int:
         return ceil(round(self.share * len(text), 9))  # 0.2 * 15 is a hair over 3

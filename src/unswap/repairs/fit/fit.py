@@ -77,10 +77,7 @@ def fit_repair(
         print(repair(["Plese call me back"])[0].text)
     """
     if not (epochs > 0 and learning_rate > 0 and 0 <= clean_edits < 1):
-        raise InputError(
-            "--epochs (epochs=) and --learning-rate (learning_rate=) must be above 0, and --clean-edits "
-            "(clean_edits=) a share such as 0.015."
-        )
+        raise InputError("--epochs and --learning-rate must be above 0, and --clean-edits a share such as 0.015.")
     text_language = open_language(language)
     check_language(text_language)
     model = str(model or text_language.encoder)

@@ -111,7 +111,7 @@ class _EachStep(TrainerCallback):
     def on_pre_optimizer_step(self, args: Any, state: Any, control: Any, model: Any, **_: Any) -> None:
         norm = nn.utils.clip_grad_norm_(model.network.encoder.parameters(), MAX_GRADIENT_NORM)
         if not norm.isfinite():
-            raise RunError("The gradient is not finite, so fitting stopped. Lower --learning-rate (learning_rate=).")
+            raise RunError("The gradient is not finite, so fitting stopped. Lower --learning-rate.")
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.progress("Fitting", state.global_step, state.max_steps)
