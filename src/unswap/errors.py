@@ -22,7 +22,7 @@ OTHER_KEYWORDS = {
 # Quoted text is matched first, so that nothing inside it is. An apostrophe, which follows a letter, opens no quote.
 _QUOTED = r"""(?<!\w)b?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _QUOTED_OR_FLAG = re.compile(_QUOTED + r"|(?<!\S)(?P<flag>--[a-z]+(?:-[a-z]+)*|-n)(?![\w/-])")
-_QUOTED_OR_KEYWORDS = re.compile(_QUOTED + r"|(?P<keywords> \((?:In Python: [^()]*|\w+=)\))")
+_QUOTED_OR_KEYWORDS = re.compile(_QUOTED + r"|(?P<keywords> \(In Python: [^()]*\))")
 
 _EXCERPTS = reprlib.Repr()
 _EXCERPTS.maxstring = 60
