@@ -1,7 +1,8 @@
 """A gate fails when it should."""
 
+import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from math import nan
 
 import pytest
@@ -9,6 +10,7 @@ from conftest import REVIEWS, TINY, WORDS, by_spelling, keywords
 
 import unswap
 from unswap.attacks import DeepWordBug
+from unswap.results.settings import Conditions
 from unswap.threats.constraints import MaxDistance
 
 TEXTS = [text for text, _ in REVIEWS]
@@ -50,6 +52,18 @@ def test_nearly_one_answer_fails():
     assert "one answer" in failures(audit(nearly, only_label="positive", fail_under=0.9))
 
 
+@pytest.mark.parametrize("narrowed", [{"only_label": "positive"}, {"target": "negative"}])
+def test_a_filter_that_flags_most_other_texts_fails(narrowed):
+    def passing(count):
+        passed = [text for text, label in REVIEWS if label == "negative"][:count]
+        return lambda texts: [[3, 0] if text in passed else [0, 3] for text in texts]
+
+    result = audit(passing(3), fail_under=0.9, **narrowed)
+    assert result.robust_accuracy == 1
+    assert failures(result) == "clean accuracy on the other labels is significantly below chance"
+    assert audit(passing(8), fail_under=0.9, **narrowed).passed  # 8 of 18 is within chance
+
+
 def test_lost_clean_accuracy_fails_even_if_robustness_is_level():
     def careless(texts):
         return [[2, 0] if "story" in text else row for text, row in zip(texts, keywords(texts))]
@@ -89,15 +103,47 @@ def test_a_cut_run_is_no_baseline(keep, tmp_path):
 @pytest.mark.parametrize(
     ("change", "name"),
     [
-        ({"masked_lm": TINY}, "masked_lm"),
-        ({"attacks": [DeepWordBug(constraints=(MaxDistance(1),))]}, "attacks"),
-        ({"label_map": {"negative": "positive", "positive": "negative"}}, "label_meanings"),
-        ({"seed": 1}, "seed"),
+        ({"masked_lm": TINY}, "the masked language model"),
+        ({"attacks": [DeepWordBug(constraints=(MaxDistance(1),))]}, "the attacks"),
+        ({"label_map": {"negative": "positive", "positive": "negative"}}, "what the file's labels mean"),
+        ({"seed": 1}, "the seed"),
+        ({"n": 9}, "the examples"),
     ],
 )
 def test_a_baseline_must_be_the_same_test(change, name):
-    with pytest.raises(unswap.InputError, match=f"differ in: {name}"):
+    with pytest.raises(unswap.InputError, match=f"differ in {name}.*Audit both models"):
         audit(keywords, baseline=audit(keywords), **change)
+
+
+def test_a_baseline_from_another_release_says_to_audit_it_again():
+    run = audit(keywords)
+
+    def changed(**summary):
+        return replace(run, summary=run.summary | summary)
+
+    with pytest.raises(unswap.InputError, match=r"standard-1.*standard-2.*again with this release"):
+        unswap.compare(changed(suite="standard-1", attack_hashes={"pwws": "1"}), changed(suite="standard-2"))
+    with pytest.raises(unswap.InputError, match=r"--only-label or --target, unswap 0\.2\.0.*with this release"):
+        unswap.compare(changed(format=1, version="0.2.0", data_hash="1"), run)
+
+
+@pytest.mark.parametrize("name", [field.name for field in fields(Conditions)])
+def test_every_condition_is_named_in_plain_words(name, monkeypatch):
+    run = audit(keywords, n=2)
+    monkeypatch.setattr(type(run.settings), "other_conditions", lambda old, new: [name])
+    with pytest.raises(unswap.InputError, match=r"differ in [a-z' ]+ \(set by "):
+        unswap.compare(run, run)
+
+
+def test_a_foreign_summary_is_no_baseline(tmp_path):
+    whole = audit(keywords, out=tmp_path).summary
+    foreign = [{"format": "csv"}, {"format": None}, {"format": [1]}, {"format": 1}, [1], "text"]
+    lacking = [{key: whole[key] for key in whole if key != lost} for lost in ("threat_limits", "labels", "checks")]
+    misshapen = [whole | {key: 7} for key in ("threat_limits", "attacks", "attack_names")]
+    for summary in foreign + lacking + misshapen:
+        (tmp_path / "summary.json").write_text(json.dumps(summary))
+        with pytest.raises(unswap.InputError, match=r"summary\.json"):
+            audit(keywords, baseline=tmp_path)
 
 
 def test_models_with_other_names_for_their_labels_compare():

@@ -9,8 +9,9 @@ from unswap.auditing.sample import Sample
 from unswap.auditing.victim import Victim
 from unswap.core.decision import decide
 from unswap.core.outcome import AGAINST_DEFENSES, Outcome
+from unswap.results.compare import LEVEL
 from unswap.results.figures import interval, worst_cases
-from unswap.results.gate import ONE_ANSWER
+from unswap.results.gate import BELOW_CHANCE, ONE_ANSWER
 from unswap.results.summary import Check, OtherClasses, RepairFigures, RepairShare
 
 SATURATED = 12  # beyond this margin a float32 probability has about 100 values left below 1
@@ -72,6 +73,8 @@ def checks(outcomes: Sequence[Outcome], sample: Sample, victim: Victim, repair: 
             f"They are unknown, and do not count as robust. The first rows: {', '.join(map(str, untested[:10]))}.",
         ),
     ]
+    if sample.others:
+        found.append(_below_chance_check(other_classes(sample, victim), len(victim.classifier.labels)))
     return found + ([transfer_check(outcomes), control_check(repair["attacked"])] if repair else [])
 
 
@@ -109,6 +112,20 @@ def _has_another_answer(victim: Victim, label: str, like: Outcome) -> bool:
         answers = decide(classifier.decision, classifier.logits(texts))
         return any(classifier.labels[answer] != label for answer in answers)
     return False
+
+
+def _below_chance_check(others: OtherClasses, label_count: int) -> Check:
+    from scipy.special import bdtr
+
+    chance = 1 / label_count
+    right = others["texts"] - len(others["wrong_rows"])
+    p_so_few = float(bdtr(right, others["texts"], chance))  # for a model that guesses
+    return _check(
+        BELOW_CHANCE,
+        p_so_few < LEVEL,
+        f"{right} of {others['texts']} clean texts of the other labels are right, where guessing gets {chance:.0%}.",
+        "A filter that flags most texts is hard to evade, so this accuracy says little.",
+    )
 
 
 def transfer_check(outcomes: Sequence[Outcome]) -> Check:

@@ -11,6 +11,21 @@ from unswap.results.settings import RunSettings
 
 LEVEL = 0.05  # a p-value under this is significant
 
+# For each of `Conditions`: what it is to a user, and the options that set it.
+_CONDITIONS = {
+    "data_hash": "the examples (set by the data, -n, --seed, --only-label and --target)",
+    "label_meanings": "what the file's labels mean (set by --label-map and --labels)",
+    "threat": "the threat (set by --threat and the options that change its limits)",
+    "suite": "the attacks (set by --attack)",
+    "attacks": "the attacks (set by --attack)",
+    "target": "the attacker's target (set by --target)",
+    "language": "the language (set by --language)",
+    "lexicon": "the lexicon (set by --lexicon)",
+    "encoder": "the sentence encoder (set by --encoder)",
+    "masked_lm": "the masked language model (set by --masked-lm)",
+    "seed": "the seed (set by --seed)",
+}
+
 
 @dataclass(frozen=True)
 class Change:
@@ -95,15 +110,27 @@ def compare(old: Audit, new: Audit) -> Comparison:
 
 
 def check_comparable(old: RunSettings, new: RunSettings) -> None:
-    # In format 1, `natural` left every word alone that looked like a name.
     older, newer = sorted([old, new], key=lambda settings: settings.format)
-    if new.conditions.threat.natural and older.format == 1 and newer.format > 1:
+    spans_formats = older.format == 1 and newer.format > 1
+    # In format 1, `natural` left every word alone that looked like a name.
+    if new.conditions.threat.natural and spans_formats:
         raise InputError(
-            f"One run was made by unswap {older.version}, whose attacks were weaker. Audit that model again."
+            f"One run was made by unswap {older.version}, whose attacks were weaker. "
+            "Audit that model again with this release."
         )
     different = old.other_conditions(new)
-    if different:
-        raise InputError(f"The runs cannot be compared, as they differ in: {', '.join(different)}.")
+    if not different:
+        return
+    if "suite" in different and old.conditions.suite and new.conditions.suite:
+        raise InputError(
+            f"The runs cannot be compared: the baseline met the suite {old.conditions.suite}, and the other run "
+            f"{new.conditions.suite}. Audit the model that met the earlier suite again with this release."
+        )
+    described = dict.fromkeys(_CONDITIONS[name] for name in different)
+    message = f"The runs cannot be compared, as they differ in {' and in '.join(described)}."
+    if spans_formats and "data_hash" in different:
+        message += f" With --only-label or --target, unswap {older.version} recorded even the same data differently."
+    raise InputError(f"{message} Audit both models with this release, on the same data and with the same options.")
 
 
 def _rows(audit: Audit, verdict: str) -> set[int]:

@@ -8,12 +8,18 @@ from unswap.results.result import Audit
 from unswap.results.summary import GateResult
 
 MOST_UNTESTED = 0.1  # of the texts
-ONE_ANSWER = "one answer"  # the name of that check
+# The checks that fail a gate, by name.
+ONE_ANSWER = "one answer"
+BELOW_CHANCE = "other labels below chance"
+_FAILURES = {
+    ONE_ANSWER: "the model gives one answer to nearly everything",
+    BELOW_CHANCE: "clean accuracy on the other labels is significantly below chance",
+}
 
 
 @dataclass(frozen=True)
 class Gate:
-    """Whichever is asked, a model also fails if it gives one answer to everything or too little could be tested."""
+    """Whichever is asked, a model also fails if it is robust only by favouring an answer, or too little was tested."""
 
     fail_under: float | None = None
     baseline: Audit | None = None
@@ -39,9 +45,8 @@ class Gate:
 def _unsound(audit: Audit) -> list[str]:
     """Why a good figure would mean nothing."""
     summary = audit.summary
-    found = []
-    if any(check["name"] == ONE_ANSWER and check["fired"] for check in summary["checks"]):
-        found.append("the model gives one answer to nearly everything")
+    fired = {check["name"] for check in summary["checks"] if check["fired"]}
+    found = [failure for name, failure in _FAILURES.items() if name in fired]
     if summary["untested"] > MOST_UNTESTED * summary["examples"]:
         found.append(f"{summary['untested']} of {summary['examples']} texts are untested, over {MOST_UNTESTED:.0%}")
     return found

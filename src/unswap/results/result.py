@@ -11,6 +11,8 @@ from unswap.results.figures import figures
 from unswap.results.settings import RunSettings
 from unswap.results.summary import RepairedText, Summary
 
+_MISSHAPEN = (KeyError, TypeError, ValueError, AttributeError)  # what using JSON of another shape raises
+
 
 @dataclass(frozen=True, repr=False)
 class Audit:
@@ -45,7 +47,7 @@ class Audit:
             unswap.Audit.load("runs/released").robust_accuracy
         """
         folder = Path(folder)
-        summary: Any = run_folder.read_json(folder / run_folder.SUMMARY)
+        summary = _read_summary(folder / run_folder.SUMMARY)
         outcomes = run_folder.read_outcomes(folder)
         if not _are_whole(outcomes, summary):
             raise InputError(
@@ -91,6 +93,19 @@ def as_audit(run: str | Path | Audit) -> Audit:
     return run if isinstance(run, Audit) else Audit.load(run)
 
 
+def _read_summary(path: Path) -> Any:
+    summary = run_folder.read_json(path)
+    advice = "Give the folder of a finished audit, or run that audit again."
+    missing = sorted(Summary.__required_keys__ - summary.keys())
+    if missing:
+        raise InputError(f"{path} is not the summary of an audit: it has no {missing[0]!r}. {advice}")
+    try:
+        RunSettings.from_json(summary).to_json()
+    except _MISSHAPEN:
+        raise InputError(f"{path} is damaged: its settings cannot be read. {advice}") from None
+    return summary
+
+
 def _are_whole(outcomes: list[Outcome], summary: Any) -> bool:
     def counts(found: Any) -> list[Any]:
         verdicts = [found[kind] for kind in ("wrong", "broken", "survived", "untested")]
@@ -100,5 +115,5 @@ def _are_whole(outcomes: list[Outcome], summary: Any) -> bool:
     try:
         recounted = figures(outcomes, summary["attack_names"], chained=bool(summary["suite"]))
         return counts(recounted) == counts(summary)
-    except (KeyError, ValueError, ZeroDivisionError):
+    except (*_MISSHAPEN, ZeroDivisionError):
         return False

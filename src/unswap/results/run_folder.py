@@ -89,7 +89,7 @@ def read_json(path: Path) -> dict[str, Any]:
         value = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"{path.parent} is not a finished run: cannot read {path.name}.") from error
-    if not isinstance(value, dict) or "format" not in value or value["format"] > FORMAT:
+    if not isinstance(value, dict) or value.get("format") not in range(1, FORMAT + 1):
         raise InputError(f"{path} was not written by this or an earlier unswap.")
     return value
 
