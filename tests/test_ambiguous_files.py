@@ -265,6 +265,89 @@ def test_two_likely_columns_get_a_question(columns, message):
         read({name: column or [text for text, _ in ROWS] for name, column in columns.items()})
 
 
+@pytest.mark.parametrize(
+    "names", [("question", "answer"), ("prompt", "response"), ("message", "reply_text"), ("text", "text2")]
+)
+def test_the_other_half_of_a_pair_is_not_dropped(names):
+    pairs = [((text, f"Size {number}"), label) for number, (text, label) in enumerate(ROWS)]
+    path = save("a.csv", lines([(*names, "label"), *((*pair, label) for pair, label in pairs)]))
+    with pytest.raises(InputError, match=f"'{names[0]}', '{names[1]}'.*--pair-column"):
+        read(path)
+    assert read(path, text_column=names[0], pair_column=names[1]) == pairs
+
+
+@pytest.mark.parametrize("names", [("label", "true_label"), ("label", "gold"), ("class", "y_true")])
+def test_a_second_column_that_claims_the_truth_gets_a_question(names):
+    path = save("a.csv", lines([("text", *names), *((text, "good", label) for text, label in ROWS)]))
+    with pytest.raises(InputError, match=f"'{names[0]}', '{names[1]}'"):
+        read(path)
+    assert read(path, label_column=names[1]) == ROWS
+
+
+def test_other_columns_get_no_needless_question():
+    texts, labels = zip(*ROWS)
+    others = {"true_label": labels, "predicted_label": labels[::-1], "is_correct": [0, 1] * 3}
+    others |= {"answer_id": [f"a{number}" for number in range(6)], "title": [f"Tent {number}" for number in range(6)]}
+    assert read({"question": texts, "label": labels, **others}) == ROWS
+    assert read({"question": texts, "answer": labels}) == ROWS
+
+
+@pytest.mark.parametrize("form", ["Well, {}", "{}, thanks", "Dear shop, the gist: {}"])
+def test_a_comma_in_every_line_is_no_separator(form):
+    texts = [form.format(text) for text, _ in ROWS]
+    assert read(save("a.txt", "\n".join(texts))) == [(text, "") for text in texts]
+
+
+def test_words_before_a_comma_that_could_be_labels_get_a_question():
+    rows = [(text.lower(), "Yes" if label == "good" else "No") for text, label in ROWS]
+    path = save("a.txt", lines((row[::-1] for row in rows), ", "))
+    with pytest.raises(InputError, match="--separator ','"):
+        read(path)
+    assert read(path, separator=",") == rows
+    assert read(path, label_column="none")[0] == ("Yes, the tent kept us dry all week", "")
+    for order in 1, -1:
+        assert read(save("b.txt", lines((row[::order] for row in ROWS), ", "))) == ROWS
+
+
+@pytest.mark.parametrize("form", ["{text},{label}", "{label},{text}", "7,{text},{label}", "7\t{label}\t{text}"])
+def test_a_line_break_outside_quotes_is_named(form):
+    def saved(odd):
+        rows = [("text", "label"), *ROWS[:3], (odd, "good"), *ROWS[3:]]
+        return save("a.csv", "\n".join(form.format(text=text, label=label) for text, label in rows))
+
+    with pytest.raises(InputError, match=r"Row [34] has no cell for .*put quotes"):
+        read(saved("Dry and\nwarm too"))
+    assert read(saved('"Dry and\nwarm too"'))[3] == ("Dry and\nwarm too", "good")
+
+
+def test_short_lines_that_lose_nothing_are_read():
+    examples = read_examples(save("a.csv", lines([("text", "label", "note"), *ROWS, ("Not rated yet",)])))
+    assert len(examples.drawn) == 6 and examples.unlabelled == 1
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt", "a.jsonl"])
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:a1\nsize 12345\n", "git lfs pull"),
+        ("\n<!DOCTYPE html>\n<html><body>Please sign in</body></html>\n", "web page"),
+        ('<?xml version="1.0"?>\n<Error>Access denied</Error>\n', "web page"),
+    ],
+)
+def test_what_a_failed_download_leaves_is_refused(name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(save(name, content))
+
+
+def test_web_pages_may_be_the_texts():
+    rows = [(f"<html>{text}</html>", label) for text, label in ROWS]
+    assert (
+        read(save("a.csv", lines(rows)), text_column=1)
+        == read(save("b.csv", lines([("text", "label"), *rows])))
+        == rows
+    )
+
+
 def test_a_name_that_the_header_has_twice_gets_a_question():
     with pytest.raises(InputError, match="'label', 'label 3'"):
         read(save("a.csv", lines([("text", "label", "label"), *((*row, "bad") for row in ROWS)])))

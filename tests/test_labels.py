@@ -83,3 +83,21 @@ def test_a_sample_of_each_label_holds_the_plain_sample():
     assert set(lowest) == set(read_examples(rows, n=10, seed=3).drawn)
     with pytest.raises(InputError, match="different values"):
         read_examples([("a", number) for number in range(MAX_LABELS + 1)], n=10, per_label=True)
+
+
+def test_leading_zeros_never_merge_labels():
+    codes = ["1", "01", "001"]
+    assert sorted(examples(codes * 3).classes()) == sorted(codes)
+    assert examples(codes).indices(codes) == [0, 1, 2]
+    assert examples(codes, dict(zip(codes, THREE))).indices(THREE) == [0, 1, 2]
+    for labels in THREE, ["01", "02", "03"]:
+        with pytest.raises(InputError, match="'001=NAME,01=NAME,1=NAME'"):
+            examples(codes).indices(labels)
+
+
+def test_leading_zeros_alone_need_no_map():
+    assert examples(["00", "01"]).indices(TWO) == [0, 1]
+    assert examples([2, 1]).indices(["01", "02"]) == [1, 0]
+    assert examples(["04", "07"], {4: "positive", 7: "negative"}).indices(TWO) == [1, 0]
+    assert examples(["04", "07"], {4: "a", 7: "b"}).classes() == ["a", "b"]
+    assert index_of("01", TWO) == 1

@@ -27,6 +27,11 @@ Values = dict[str, list[str]]  # the first cells of each column
 # These names are as often about a product or an article as about the task.
 _VAGUE_NAMES = {"description", "headline", "prompt", "category"}
 _LABEL_HINTS = {"is", "has", "label", "class", "sentiment", "spam", "toxic"}
+_TRUTH_HINTS = {"true", "truth", "gold", "actual", "correct", "corrected", "expected", "real", "human", "manual"}
+_TRUTH_NAMES = {"truth", "groundtruth", "gold", "actual", "expected"}
+# Beside another text, each of these is likely to be half of a pair.
+_FIRST_HALVES = {"question", "premise", "sentence1", "question1", "texta"}
+_SECOND_HALVES = {"answer", "response", "reply", "completion", "passage", "context", "evidence"}
 _ABOUT_THE_ROW = {"id", "user", "username", "author", "date", "time", "url", "source"}
 _SPEAKERS = {"user", "human"}
 
@@ -86,7 +91,11 @@ def _text_column(values: Values) -> str:
     if not found:
         found = [name for name in named if name in wordy and (name in prose or not prose)]
         if len(found) == 1:
-            found += [name for name in varied if name != found[0] and _rivals(name, found[0], values)]
+            rivals = [name for name in varied if name != found[0] and _rivals(name, found[0], values)]
+            halves = [name for name in wordy if _is_second_half(name) and _varies(values[name])]
+            found = list(dict.fromkeys(found + rivals + halves))
+    elif len(found) == 1:
+        found += [name for name in varied if key(name) in ("text2", "textb")]
     empty = [name for name in named if not any(values[name])]
     if empty and (not found or (certain and not any(values[certain[0]]))):
         raise InputError(
@@ -97,16 +106,25 @@ def _text_column(values: Values) -> str:
     others = [name for name in varied or prose or wordy if _role(name) != "label"]
     found = found or sentences or [name for name in others if not _ABOUT_THE_ROW & set(name_parts(name))]
     if len(found) != 1:
-        raise _question("text", found or values)
+        for_a_pair = " For a pair, name its second text with --pair-column too." if found else ""
+        raise _question("text", found or values, for_a_pair)
     return found[0]
 
 
 def _rivals(other: str, named: str, values: Values) -> bool:
     """Whether a column of prose is as likely to be the text as the one with a usual name."""
     ratio = _words(values[other]) / _words(values[named])
-    if key(_last_step(named)) in _VAGUE_NAMES:
+    if key(_last_step(named)) in _VAGUE_NAMES | _FIRST_HALVES:
         return ratio > 0.8 or any(role(part) == "text" for part in name_parts(other))
     return ratio > 1.5 or _last_step(named) in _SPEAKERS
+
+
+def _is_second_half(path: str) -> bool:
+    """Whether a column is named like answer or answer_text, and not like answer_id."""
+    parts = name_parts(_last_step(path))
+    return any(part in _SECOND_HALVES for part in parts) and all(
+        part in _SECOND_HALVES or role(part) == "text" for part in parts
+    )
 
 
 def _label_column(values: Values) -> str | None:
@@ -121,10 +139,19 @@ def _label_column(values: Values) -> str | None:
             others = [name for name in repeating or short if name != found[0] and len(set(values[name])) > 1]
             vague = key(found[0]) in _VAGUE_NAMES
             found += [name for name in others if vague or _LABEL_HINTS & set(name_parts(name))]
+    if len(found) == 1:  # beside true_label, a column named label may well hold a model's answers
+        found += [name for name in unnumbered if _claims_truth(name) and values[name] != values[found[0]]]
     found = found or repeating or short
     if len(found) > 1:
         raise _question("label", found)
     return found[0] if found and any(values[found[0]]) else None
+
+
+def _claims_truth(path: str) -> bool:
+    """Whether a column is named like true_label, y_true or gold, and not like is_correct or actual_price."""
+    parts = name_parts(path)
+    names_a_label = any(role(part) == "label" for part in parts)
+    return key(_last_step(path)) in _TRUTH_NAMES or (names_a_label and not _TRUTH_HINTS.isdisjoint(parts))
 
 
 def _called(name: str, values: Values) -> list[str]:
@@ -177,8 +204,10 @@ def _without(values: Values, *taken: str | None) -> Values:
     return {name: column for name, column in values.items() if name not in taken}
 
 
-def _question(kind: str, names: Iterable[str]) -> InputError:
-    return InputError(f"Cannot tell which column holds the {kind}: {_listed(names)}. Name it with --{kind}-column.")
+def _question(kind: str, names: Iterable[str], advice: str = "") -> InputError:
+    return InputError(
+        f"Cannot tell which column holds the {kind}: {_listed(names)}. Name it with --{kind}-column.{advice}"
+    )
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from unswap.data.cells import is_number
-from unswap.data.labels import is_fraction, refuse_several_labels, renamings, spelled
+from unswap.data.labels import across_padding, is_fraction, refuse_several_labels, renamings, spelled
 from unswap.errors import InputError
 
 _MOST_FRACTIONAL_CLASSES = 20
@@ -15,7 +15,7 @@ _ROWS_OF_A_USUAL_CLASS = 10
 
 def classes_of(counts: Counter[str], label_map: Mapping[Any, Any]) -> list[str]:
     """The names of the classes, in order. `counts` holds the number of rows for each spelled label."""
-    renamed = renamings(label_map)
+    renamed = across_padding(renamings(label_map), counts)
     unmapped = [value for value in counts if value.casefold() not in renamed]
     refuse_several_labels(unmapped, {value.casefold() for value in counts})
     _refuse_scores(counts, unmapped)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from unswap.data.cells import looks_like_labels, role
+from unswap.data.cells import key, looks_like_labels, role
 from unswap.data.formulas import unescaped, written_by_unswap
 from unswap.data.header import LOWEST_HEADER
 from unswap.data.quoting import JoinedRows, records, row_test
@@ -22,6 +22,9 @@ _END = 100  # characters at each end of a text, where a label is looked for
 _MOST_ATTACHED_LABELS = 20
 _USUAL_LABEL = r"[-+]?\d{1,2}|(?i:ham|spam|pos|neg|positive|negative|neutral|true|false|toxic)"
 _STARTER = "the|a|an|i|it|we|you|he|she|they|this|that|my|our|what|how|is|please"
+# Words that a comma sets off from the rest of a sentence.
+_ASIDE = """well yes no oh ah ok okay so now hi hey hello dear please thanks sorry however also anyway though too
+    actually honestly frankly sadly unfortunately luckily overall first finally"""
 _ATTACHED_LABELS = [
     re.compile(r".+(?P<separator>__label__)(?P<label>\S+)"),
     re.compile(r"(?P<label>[A-Z]+:[a-z]+|\[[\w-]+\])(?P<separator> ).+"),
@@ -29,6 +32,8 @@ _ATTACHED_LABELS = [
     re.compile(r".*[^:@#|;~=](?P<separator>[:@#|;~=]+) ?(?P<label>[\w-]+)"),
     re.compile(rf"(?P<label>{_USUAL_LABEL})(?P<separator>[ ,]).+"),
     re.compile(rf".+(?P<separator>[ ,])(?P<label>{_USUAL_LABEL})"),
+    re.compile(r"(?P<label>[\w-]+(?: [\w-]+)?)(?P<separator>,) .+"),
+    re.compile(r".+(?P<separator>,) (?P<label>[\w-]+)"),
     re.compile(rf"(?!(?i:{_STARTER}) )(?P<label>[a-z_]+|[A-Z_]{{3,}})(?P<separator> ).+"),
 ]
 
@@ -113,11 +118,26 @@ def _score(head: list[str], separator: str, prose: bool) -> float:
     if _has_header(rows, width, prose):
         return score + _HEADER_SCORE
     is_one_named_column = len(rows[0]) == 1 and role(rows[0][0]) == "text"
-    if is_one_named_column:
+    if is_one_named_column or (prose and separator in ",;" and _may_be_sentences(head, separator)):
         return 0
     if has_labels:
         return score if regular_share > 0.5 else 0
     return score if regular_share == 1 and not prose else 0
+
+
+def _may_be_sentences(head: list[str], separator: str) -> bool:
+    """Whether the separator may be punctuation, as in "Well, it leaks". If so, `attached_label` has the last word."""
+    rows = [cells for cells in records(head, separator, spaced=False) if len(cells) > 1]
+    if not _is_spaced(rows):
+        return False
+    columns = [[cell.strip() for cell in column] for column in zip(*rows)]
+    labels = {cell for column in columns if looks_like_labels(column) for cell in column}
+    if any(re.fullmatch(_USUAL_LABEL, label) for label in labels):
+        return False
+    if any(key(label) in _ASIDE.split() for label in labels):
+        return True
+    running_on = [cells for cells in rows if cells[0] in labels and cells[0][:1].isupper() and cells[1][1:2].islower()]
+    return len(running_on) > len(rows) / 2
 
 
 def _has_header(rows: list[list[str]], width: int, prose: bool) -> bool:

@@ -1,5 +1,6 @@
 """Read rows from a file or a folder, with the reader that its kind needs."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,8 @@ from unswap.errors import InputError
 _SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".json", ".jsonl", ".ndjson")
 ENDINGS = (".csv", ".tsv", ".txt", ".parquet", *_JSON, *_SHEETS)
+_POINTERS = ("version https://git-lfs.github.com/spec/", "/annex/objects/")
+_WEB_PAGE = re.compile(r"(?:<!--.*?-->\s*)?<(?:!doctype|html|head|\?xml)\b", re.IGNORECASE | re.DOTALL)
 
 
 def locate_split(path: Path, layout: Layout) -> tuple[Path, Layout]:
@@ -59,6 +62,12 @@ def file_rows(path: Path, layout: Layout, notes: list[str]) -> Iterator[Row]:
 def _text_rows(stream: IO[str], path: Path, layout: Layout, notes: list[str]) -> Iterator[Row]:
     start = stream.read(1000).lstrip()
     stream.seek(0)
+    _refuse_pointer(start, path)
+    if _WEB_PAGE.match(start) and not layout.text_column:
+        raise InputError(
+            f"{path} holds a web page or XML, as a failed download does, and no table. Fetch the data again. "
+            "If your texts do begin with such markup, name their column with --text-column 1."
+        )
     if ending(path) in _JSON or start.startswith(('{"', '[{"')):
         return json_rows(stream, path, layout.split)
     lines = lines_of(stream)
@@ -67,8 +76,13 @@ def _text_rows(stream: IO[str], path: Path, layout: Layout, notes: list[str]) ->
         rows = (_fasttext_row(line) for line in lines if line.strip())
     else:
         cells = split_cells(lines, layout.separator, notes, prose=ending(path) not in (".csv", ".tsv"))
-        rows = named_rows(cells, layout, notes)
+        rows = named_rows(cells, layout, notes, are_lines=True)
     return rows_in_split(rows, layout.split)
+
+
+def _refuse_pointer(start: str, path: Path) -> None:
+    if start.startswith(_POINTERS):
+        raise InputError(f"{path} only points to its data. Fetch that with `git lfs pull` or `git annex get`.")
 
 
 def _fasttext_row(line: str) -> Row:
@@ -90,6 +104,7 @@ def _folder_rows(folder: Path, layout: Layout, notes: list[str]) -> Iterator[Row
         if path.is_file() and not any(map(_is_hidden, parts)):
             with open_text(path, layout.encoding) as stream:
                 text = stream.read(MAX_LINE + 1)
+            _refuse_pointer(text, path)
             if len(text) > MAX_LINE:
                 raise InputError(f"{path} has over {MAX_LINE:,} characters; the limit is {MAX_CHARACTERS:,}. Split it.")
             yield {"text": text.strip(), "label": parts[0], "file": "/".join(parts)}

@@ -27,7 +27,13 @@ Cells = list[str]
 LOWEST_HEADER = 20  # rows from the top
 
 
-def named_rows(grid: Iterator[Sequence[Any]], layout: Layout, notes: list[str]) -> Iterator[Row]:
+class ShortLine(dict[str, Any]):
+    """A row from a line with fewer cells than its table has columns."""
+
+
+def named_rows(
+    grid: Iterator[Sequence[Any]], layout: Layout, notes: list[str], *, are_lines: bool = False
+) -> Iterator[Row]:
     """Empty rows are left out. So are titles above the header, which `notes` then mentions."""
     grid = (cells for cells in grid if any(cell is not None and str(cell).strip() for cell in cells))
     head = first_few(grid, lambda cells: sum(len(str(cell)) for cell in cells))
@@ -55,7 +61,8 @@ def named_rows(grid: Iterator[Sequence[Any]], layout: Layout, notes: list[str]) 
             )
         repeats_header = width > 1 and header and header[-1] in str(cells[-1]) and _stripped(cells) == header
         if not repeats_header:  # as joined exports do
-            yield dict(zip(names, cells))
+            row = dict(zip(names, cells))
+            yield ShortLine(row) if are_lines and len(cells) < width else row
 
 
 def _names(header: Cells) -> list[str]:

@@ -2,19 +2,23 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from unswap.data.cells import as_text, is_number
 from unswap.errors import InputError, excerpt
 
+Meaning = TypeVar("Meaning")
+
 _MISSING = {"", "-1", "na", "n/a", "nan", "null"}
 _MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # a spreadsheet's errors
 _TRUTH = {"false": "0", "true": "1", "no": "0", "yes": "1"}
 _DECIMAL = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]\d\d)?")
+_PADDED = re.compile(r"0\d+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _LIST_ITEM = r"""(?:[\d.]+|'[^']*'|"[^"]*")"""
 _PRINTED_LIST = re.compile(rf"[\[{{]\s*{_LIST_ITEM}(?:[,\s]+{_LIST_ITEM})+\s*[\]}}]")
@@ -34,6 +38,8 @@ def spelled(value: Any) -> str:
             raise _several_labels(value)
         value = value[0] if value else None
     text = unicodedata.normalize("NFC", as_text(value).strip())
+    if _PADDED.fullmatch(text):  # as codes, 01 and 001 are two classes
+        return text
     if len(text) < _LONGEST_NUMBER and _DECIMAL.fullmatch(text) and not _THOUSANDS.fullmatch(text):
         number = Decimal(text.replace(",", "."))
         if number == int(number):
@@ -51,6 +57,24 @@ def renamings(label_map: Mapping[Any, Any] | None) -> dict[str, str]:
     return {spelled(value).casefold(): spelled(label) for value, label in (label_map or {}).items()}
 
 
+def across_padding(known: Mapping[str, Meaning], values: Collection[str]) -> dict[str, Meaning]:
+    """`known`, and the `values` that differ from a key only in leading zeros, unless that would merge two labels.
+
+    >>> across_padding({"1": "a", "2": "b"}, ["01", "02", "002"])
+    {'01': 'a', '1': 'a', '2': 'b'}
+    """
+    keys = _by_unpadded(known)
+    found = {value: known[keys[number]] for number, value in _by_unpadded(values).items() if number in keys}
+    return found | dict(known)
+
+
+def _by_unpadded(labels: Collection[str]) -> dict[str, str]:
+    """The whole numbers that are written in only one way."""
+    numbers = {label: label.lstrip("0") for label in labels if label.isdecimal()}
+    ways = Counter(numbers.values())
+    return {number: label for label, number in numbers.items() if ways[number] == 1}
+
+
 def missing_labels(label_map: Mapping[Any, Any]) -> set[str]:
     """The spellings, in lower case, that mean no label. A map can claim one as a class, or add one as 'skip='."""
     given = renamings(label_map)
@@ -65,11 +89,11 @@ def index_of(value: Any, labels: Sequence[str], label_map: Mapping[Any, Any] | N
     """
     label = spelled(value)
     own = label.casefold()
-    by_name = _by_name(labels)
+    by_name = across_padding(_by_name(labels), [own])
     if own in by_name:
         return by_name[own]
-    by_index = _by_index(labels)
-    renamed = renamings(label_map).get(own)
+    by_index = across_padding(_by_index(labels), [own])
+    renamed = across_padding(renamings(label_map), [own]).get(own)
     if not renamed:
         if own not in by_index:
             raise InputError(f"The model has no label {label!r}; it has {', '.join(labels)}.")
@@ -91,8 +115,9 @@ def match_labels(
 ) -> dict[str, int]:
     """Map each spelled value to the index of one of `labels`. Give all of a file's values at once."""
     given = {value: index_of(label, labels) for value, label in renamings(label_map).items() if label}
-    by_name = _by_name(labels)
-    by_index = _by_index(labels)
+    given = across_padding(given, values)
+    by_name = across_padding(_by_name(labels), values)
+    by_index = across_padding(_by_index(labels), values)
     # A model whose labels are named 1 to 5 must not take some values as names and others as indices.
     numbered = any(name.isdecimal() for name in by_name)
     names = [spelled(name).casefold() for name in label_names]

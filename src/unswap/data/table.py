@@ -15,6 +15,7 @@ from unswap.data.choose import UnknownColumnError, cell_text, choose_columns
 from unswap.data.columns import Columns
 from unswap.data.delimited import attached_label
 from unswap.data.formats import file_rows, locate_split
+from unswap.data.header import ShortLine
 from unswap.data.hub import hub_dataset, is_hub_name
 from unswap.data.layout import Layout
 from unswap.data.nested import ABSENT, Row, field, paths
@@ -70,6 +71,7 @@ def read_table(source: Any, layout: Layout | None = None, *, labelled: bool = Tr
         _refuse_attached_labels(name, sample, columns)
     names = list(dict.fromkeys(chain.from_iterable(sample + later)))
     checked = _refusing_other_fields(chain(sample, rows), sample + later, columns)
+    checked = _refusing_broken_lines(checked, columns)
     return Table(name, names, columns, sample, checked, _label_names(source, columns.label), notes)
 
 
@@ -168,6 +170,25 @@ def _refusing_other_fields(rows: Iterator[Row], sample: list[Row], columns: Colu
                     others = [other for other in others if role(other) == "label"]
                 if others:
                     raise InputError(f"Row {number} has {others[0]!r} but no {path!r}. Use one name in all rows.")
+        yield row
+
+
+def _refusing_broken_lines(rows: Iterator[Row], columns: Columns) -> Iterator[Row]:
+    """Stop at a line that ends before its text or label, as the halves of a text with an unquoted line break do.
+
+    Such lines are let through at the end of a file, where they are footers or rows that have no label yet.
+    """
+    chosen = [path for path in (columns.text, columns.pair, columns.label) if path]
+    fault = None
+    for number, row in enumerate(rows):
+        absent = [path for path in chosen if path not in row] if isinstance(row, ShortLine) else []
+        if fault and not absent:
+            raise InputError(
+                f"{fault} If it is part of a text of several lines, put quotes around that text. "
+                "If the cell is empty, end the line with a separator."
+            )
+        if absent and not fault:
+            fault = f"Row {number} has no cell for {absent[0]!r}: {excerpt(' '.join(row.values()))}."
         yield row
 
 
