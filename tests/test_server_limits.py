@@ -117,7 +117,7 @@ def health(client):
 
 
 def head(length, route="/predict"):
-    lines = [f"POST {route} HTTP/1.1", "Content-Type: application/json", f"Content-Length: {length}"]
+    lines = [f"POST {route} HTTP/1.1", "Host: localhost", "Content-Type: application/json", f"Content-Length: {length}"]
     return "\r\n".join([*lines, "", ""]).encode()
 
 
@@ -289,10 +289,10 @@ def test_the_oldest_idle_connection_makes_room(serve, connect, monkeypatch):
 @pytest.mark.parametrize(
     "sent",
     [
-        b"GET /health HTTP/1.1\r\nLong: " + b"x" * 1_000_000,
+        b"GET /health HTTP/1.1\r\nHost: localhost\r\nLong: " + b"x" * 1_000_000,
         b"GET /" + b"x" * 1_000_000,
-        b"GET /health HTTP/1.1\r\n" + b"a: b\r\n" * 1000,
-        b"GET /health HTTP/1.1\r\n\r\n" * 1000,
+        b"GET /health HTTP/1.1\r\nHost: localhost\r\n" + b"a: b\r\n" * 1000,
+        b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n" * 1000,
     ],
     ids=["long header", "long path", "many headers", "many requests"],
 )

@@ -35,7 +35,7 @@ class Connection(HttpToolsProtocol):
         super().connection_lost(exc)
         self._stop_timer()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._header_bytes += len(data)  # the parser's callbacks clear this once the headers end
         super().data_received(data)
         if self._header_bytes > MAX_HEADER_BYTES and not self.transport.is_closing():
