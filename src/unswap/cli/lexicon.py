@@ -12,8 +12,8 @@ from unswap.language.languages import DEFAULT_LANGUAGE
 app = Typer(no_args_is_help=True, help="Build a lexicon, or look a word up in one.")
 
 
-@app.command(no_args_is_help=True)
-def neighbors(
+@app.command("neighbors", no_args_is_help=True)
+def neighbors_command(
     word: Annotated[str, Argument()],
     lexicon: Annotated[Path | None, Option(help="A lexicon in place of the built-in one.")] = None,
     n: Annotated[int, Option("-n", min=1, max=50, help="How many to show.")] = 20,
@@ -32,8 +32,8 @@ def neighbors(
         echo(f"{visible(other)}\t{cosine:.3f}")
 
 
-@app.command(no_args_is_help=True)
-def build(
+@app.command("build", no_args_is_help=True)
+def build_command(
     out: Annotated[Path, Option(help="The new lexicon, such as domain.npz.")],
     words: Annotated[str | None, Option(help="A list of words, or a file of texts, whose words to add.")] = None,
     text_column: shared.TextColumn = None,
