@@ -11,6 +11,7 @@ from torch import Tensor
 from unswap.core.classifier import GradientQuery
 from unswap.core.goal import Goal
 from unswap.core.text import encodable
+from unswap.models.swap_gains import TokenLists, swap_gains
 from unswap.runtime.embeddings import embed, perturbed
 from unswap.runtime.hardware import is_out_of_memory
 from unswap.runtime.heads import two_sided
@@ -51,20 +52,19 @@ class EmbeddingGradients:
         return gradient.nan_to_num(0, 0, 0)  # half precision can overflow
 
     def _gains(self, query: GradientQuery, row: Tokens, spans: np.ndarray, gradient: Tensor) -> list[np.ndarray]:
-        old_vectors = embed(self.runner.model, row.ids)
-        gains = []
-        for (start, end), words in query.swaps:
-            at = np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start)).tolist()
-            pieces = [self._pieces(word) for word in words]
-            new_vectors = embed(self.runner.model, [piece for word in pieces for piece in word])
-            piece_scores = (new_vectors @ gradient[at].sum(0)).float().cpu().numpy()
-            # A word of several pieces is taken as their mean, in the place of each piece of the old word.
-            counts = np.array([len(word) for word in pieces], int)
-            word_of_piece = np.repeat(np.arange(len(words)), counts)
-            new = np.bincount(word_of_piece, piece_scores, len(words)) / np.maximum(counts, 1)
-            old = (old_vectors[at] * gradient[at]).sum().item()
-            gains.append(new - old)
-        return gains
+        words = []
+        replacements = []
+        tokens: list[int] = []  # of every replacement; only these are embedded
+        for (start, end), candidates in query.swaps:
+            words.append(np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start)).tolist())
+            own = TokenLists.of([self._pieces(candidate) for candidate in candidates])
+            rows_in_table = len(tokens) + np.arange(len(own.tokens))
+            replacements.append(TokenLists(rows_in_table, own.lengths))
+            tokens += own.tokens.tolist()
+        vectors = embed(self.runner.model, row.ids)
+        table = embed(self.runner.model, tokens)
+        gains = swap_gains(vectors, gradient[: len(vectors)].float(), TokenLists.of(words), table, replacements)
+        return [own.cpu().numpy() for own in gains]
 
 
 def perturbed_logits(runner: Runner, rows: Sequence[Tokens], delta: Tensor) -> Tensor:
