@@ -23,8 +23,7 @@ def pick_device(name: str | torch.device | None) -> torch.device:
 
 def pick_precision(name: str, device: torch.device) -> str:
     name = choose("precision", name, dict(zip(PRECISIONS, PRECISIONS)))
-    has_onednn = device.type == "cpu" and torch.backends.mkldnn.is_available()  # without it, bf16 is slow too
-    has_int8 = has_onednn and _cpu_has("avx2")
+    has_int8 = has_onednn(device) and _cpu_has("avx2")
     if name == "int8" and not has_int8:
         raise InputError("int8 needs an x86 CPU with AVX2. Use --precision auto.")
     if name != "auto":
@@ -33,7 +32,11 @@ def pick_precision(name: str, device: torch.device) -> str:
         return "fp16"
     if has_int8:
         return "int8"
-    return "bf16" if has_onednn and _cpu_has("bf16") else "fp32"
+    return "bf16" if has_onednn(device) and _cpu_has("bf16") else "fp32"  # without oneDNN, bf16 is slow too
+
+
+def has_onednn(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.backends.mkldnn.is_available()
 
 
 def input_device(model: Any) -> torch.device:
@@ -55,6 +58,13 @@ def weight_levels() -> int:
 def token_budget(device: torch.device) -> int:
     """Tokens in a batch: on a CPU, few enough that activations stay in cache."""
     return 768 if device.type == "cpu" else 32768
+
+
+def kept_bytes(device: torch.device) -> int:
+    """Memory for the keys and values that drafts attend to."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory // 8
+    return 192 << 20
 
 
 def keep_freed_memory() -> None:

@@ -1,11 +1,14 @@
 """Linear layers for inference, in a chosen precision. The model's own weights are never changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear, pad
+from torch.overrides import TorchFunctionMode
 
-from unswap.runtime.hardware import weight_levels
+from unswap.runtime.hardware import has_onednn, weight_levels
 
 Linear = Callable[[Tensor], Tensor]
 
@@ -19,7 +22,27 @@ def fused(precision: str, *layers: nn.Linear) -> Linear:
     weight, bias = weight.to(DTYPES[precision]), bias.to(DTYPES[precision])
     if precision == "int8":
         return Int8Linear(weight, bias)
-    return lambda x: torch.addmm(bias, x.to(weight.dtype), weight.t())
+    return lambda x: quick_linear(x.to(weight.dtype), weight, bias)
+
+
+def quick_linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """torch's `linear`. In fp32 on a CPU that calls MKL, which on AMD's has half the speed of oneDNN."""
+    is_plain = type(weight) in (Tensor, nn.Parameter) and weight.dim() == 2 and input.dim() > 1 and input.numel() > 0
+    is_fp32 = input.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    if is_plain and is_fp32 and has_onednn(input.device) and not torch.is_grad_enabled():
+        rows = input.flatten(0, -2)
+        product = torch.ops.mkldnn._linear_pointwise(_to_a_round_size(rows), weight, bias, "none", [], "")
+        return product[: len(rows)].view(*input.shape[:-1], -1)
+    return linear(input, weight, bias)
+
+
+class QuickLinears(TorchFunctionMode):
+    """Within this context, any model's linear layers run `quick_linear`. Only the order of the sums changes."""
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        return (quick_linear if function is linear else function)(*args, **(kwargs or {}))
 
 
 class Int8Linear:
@@ -37,9 +60,10 @@ class Int8Linear:
         if self.weight is not None:
             self._calibrate(x, self.weight)
         levels, step = self.quantize(x)
+        levels = _to_a_round_size(levels)
         product = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 128, self.packed, self.steps, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        )
+        )[: len(x)]
         return torch.addcmul(self.bias, product, step, out=product)
 
     def quantize(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -59,3 +83,10 @@ class Int8Linear:
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
         self.packed = torch.ops.onednn.qlinear_prepack(weight.div_(self.steps[:, None]).round_().to(torch.int8), None)
         self.weight = None
+
+
+def _to_a_round_size(rows: Tensor) -> Tensor:
+    """Add up to an eighth more rows. oneDNN compiles and keeps half a megabyte of code for each shape that it meets."""
+    step = max(4, 2 ** len(rows).bit_length() // 16)
+    missing = -len(rows) % step
+    return pad(rows, (0, 0, 0, missing)) if missing else rows

@@ -17,6 +17,7 @@ from unswap.runtime.batching import find_batching
 from unswap.runtime.encoders import ENCODERS
 from unswap.runtime.hardware import input_device, is_out_of_memory, keep_freed_memory, pick_precision, token_budget
 from unswap.runtime.heads import Head
+from unswap.runtime.linear import QuickLinears
 from unswap.runtime.packing import Batching, Pack, Tokens, batches
 from unswap.runtime.weights import checksum, versions
 
@@ -54,6 +55,13 @@ class Runner:
     def precision(self) -> str:
         """What the fast pass really runs in, or "stock" if the model has none."""
         return self._lean[0]
+
+    @property
+    def lean_pass(self) -> Callable[[Pack], Tensor] | None:
+        """None if the model has none. It is built again once the weights have changed."""
+        if versions(self._weights) != self._versions:
+            self._forget_probes()
+        return self._lean[1]
 
     def batching(self, *, fast: bool = False) -> Batching:
         """Which sequences the stock model can take together and still give each its lone result."""
@@ -142,7 +150,7 @@ class Runner:
     def stock(self, rows: Sequence[Tokens]) -> Tensor:
         """The unmodified model's result."""
         inputs = self.padded(rows)
-        with returning_dicts(self.model):
+        with returning_dicts(self.model), QuickLinears():
             outputs = self.model(**inputs, **self._options)
         return self.head.stock(outputs, rows, inputs["attention_mask"])
 
