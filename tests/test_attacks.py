@@ -19,6 +19,7 @@ from unswap.models.masked_lm import Guess
 from unswap.models.similarity import sentence_encoder
 from unswap.search.attack import Needs
 from unswap.threats.constraints import Similarity
+from unswap.threats.legible import is_misspelling
 from unswap.threats.natural import Natural, name_positions
 from unswap.threats.threat import THREATS
 
@@ -35,13 +36,16 @@ def keeps_meaning(old, new, lexicon):
 
 def window_cosines(win):
     """Around each edit, before and after it, worked out from the strings alone."""
-    words = win.text.split()
+    words = [word + " " for word in win.text.split()]
     for edit in win.edits:
         at = len(win.text[: edit.start].split())
         low = min(max(at - 7, 0), len(words) - 15)
-        before = " ".join(words[low : low + 15])
-        words[at] = edit.new
-        first, second = sentence_encoder(TINY, "fp32").embed([before, " ".join(words[low : low + 15])])
+        before = "".join(words[low : low + 15])
+        if edit.old == " ":
+            words[at - 1] = words[at - 1].removesuffix(" ")
+        else:
+            words[at] = words[at].replace(edit.old, edit.new)
+        first, second = sentence_encoder(TINY, "fp32").embed([before, "".join(words[low : low + 15])])
         yield first @ second
 
 
@@ -63,7 +67,9 @@ def test_wins_are_real_and_within_the_threat(victim, attack, threat):
             assert min(window_cosines(win)) > 0.81 - 1e-4
         for edit in win.edits if threat == "natural" else ():
             is_typo = OSA.distance(edit.old.lower(), edit.new.lower()) == 1
-            assert is_typo or unswap.load_lexicon().cosines(edit.old, [edit.new])[0] >= 0.8
+            is_close = unswap.load_lexicon().cosines(edit.old, [edit.new])[0] >= 0.8
+            is_listed = edit.new.lower() in ENGLISH.thesaurus.synonyms(edit.old)
+            assert is_typo or is_close or is_listed or is_misspelling(edit.old, edit.new, ENGLISH)
             assert edit.old not in ("2", "never")
 
 
@@ -103,7 +109,7 @@ def test_pairs_keep_their_first_field(victim):
 
 
 def test_words_past_the_truncation_point_are_not_attacked(victim):
-    model = unswap.load(victim)
+    model = unswap.load(victim, precision="fp32")
     model.runner.limit = 8
     fast, seen = model.fast_logits, []
     model.fast_logits = lambda texts: seen.extend(texts) or fast(texts)

@@ -21,9 +21,11 @@ from unswap.attacks import TextFooler
 from unswap.auditing.checks import control_check, transfer_check
 from unswap.cli import app
 from unswap.core.outcome import Outcome
+from unswap.language.english.language import ENGLISH
 from unswap.repairs.repair import Repaired
 from unswap.results.compare import Change
 from unswap.results.figures import interval
+from unswap.threats.legible import is_misspelling
 
 pytestmark = pytest.mark.download  # for the helper models
 
@@ -40,11 +42,16 @@ def timeless(result):
     return sorted((replace(outcome, seconds=0) for outcome in result.outcomes), key=lambda o: (o.row, o.attack))
 
 
-def test_the_suite_gives_later_attacks_only_survivors_and_is_as_strong_as_all(victim):
-    suite = audit(victim, REVIEWS[::2])
+def test_the_suite_gives_later_attacks_only_survivors_and_is_as_strong_as_all():
+    def guard(texts):
+        """One keyword falls to any typo, and the other only to a synonym."""
+        return [[1, 2 * ("great" in text or (text.startswith("Soup") and "dreadful" not in text))] for text in texts]
+
+    rows = [("A great film.", 1), ("Soup was terrible.", 1), ("A terrible film.", 0)]
+    suite = audit(guard, rows, threat="stock", protect=["soup"])
     names = suite.summary["attack_names"]
-    each = audit(victim, REVIEWS[::2], attacks=names)
-    assert len(each.outcomes) == 18 * len(names) > len(suite.outcomes)
+    each = audit(guard, rows, threat="stock", protect=["soup"], attacks=names)
+    assert len(each.outcomes) == len(rows) * len(names) > len(suite.outcomes)
     assert sorted(win.row for win in suite.wins) == sorted({win.row for win in each.wins})
     left = [attack["accuracy_under_attack"] for attack in suite.summary["attacks"].values()]
     assert left == sorted(left, reverse=True) and left[0] > left[-1] == suite.robust_accuracy
@@ -256,7 +263,7 @@ def test_a_word_that_decides_is_misspelt_even_if_it_looks_like_a_name(word):
 
     (win,) = audit(guard, [(f"Order your {word} here this evening", 1)]).wins
     (edit,) = win.edits
-    assert edit.old == word and OSA.distance(edit.old.lower(), edit.new.lower()) == 1
+    assert edit.old == word and is_misspelling(edit.old, edit.new, ENGLISH)
 
 
 def test_a_users_lexicon_frees_its_own_words(tmp_path):
@@ -317,6 +324,7 @@ def test_every_option_of_the_command_is_a_keyword():
 def test_a_repair_has_settings_of_its_own(command, reviews):
     settings = {"max_edits": 1, "alpha": 1.5, "every": 2, "repair_masked_lm": TINY, "repair_precision": "fp32"}
     settings |= {"repair": "mask-defense", "masked_lm": "never-loaded", "precision": "bf16", "encoder": TINY}
+    settings["threat"] = "stock"  # `natural` would load the masked LM, to judge synonyms
     result = audit(attacks="deepwordbug", n=2, **settings)
     expected = unswap.MaskDefense(n=1, alpha=1.5, every=2, model=TINY, precision="fp32").describe()
     assert result.summary["repair"] == expected

@@ -20,7 +20,7 @@ import unswap
 from unswap.language.disguises import undisguised
 from unswap.language.english.language import ENGLISH
 from unswap.language.lexicon import WordVectors
-from unswap.language.typos import HOMOGLYPHS, bugs, homoglyphs, slips
+from unswap.language.typos import HOMOGLYPHS
 from unswap.models.masked_lm import masked_lm
 from unswap.models.recent_outputs import RecentOutputs
 from unswap.repairs import REPAIRS
@@ -330,18 +330,7 @@ def test_lone_words_are_judged_without_a_model(stored):
     }
     passing = ["g00d", "b a d", "tarragon", "never", "xqzzkw", ""]
     for repair in unswap.AutoRepair(model="./absent"), unswap.Denoiser(stored, threshold=0.15):
-        assert repair.lets_through([*readings, *passing]) == [False] * len(readings) + [True] * len(passing)
         assert repair.likely_readings([*readings, *passing, "film"]) == [*readings.values(), *passing, "film"]
-
-
-def test_a_word_that_is_let_through_stays_at_any_threshold(eager, stored):
-    rng = Random(0)
-    words = [word for word, _ in unswap.load_lexicon().neighbors(["wonderful"])[0]]
-    words += [typo for word in words for typo in [*slips(word, rng), *bugs(word, rng), homoglyphs(word)[0]]]
-    for repair in eager, unswap.Denoiser(stored, threshold=1e-6, precision="fp32"):
-        passing = [word for word, passes in zip(words, repair.lets_through(words)) if passes]
-        assert 20 < len(passing) < len(words) / 2
-        assert [result.text for result in repair(passing)] == passing
 
 
 @pytest.fixture

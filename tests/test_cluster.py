@@ -113,7 +113,7 @@ def test_workers_apply_a_modules_own_defense_once(helper, guarded, tmp_path):
     """Only with the defense applied once does "good" reach the guard as "great"."""
     (tmp_path / "stepping.py").write_text(DEFENDED_MODULE)
     (tmp_path / "rows.csv").write_text("text,label\n" + "a great story,1\na good story,1\n" * 4)
-    options = "--attack", "deepwordbug", "--encoder", helper, "--out", "run"
+    options = "--attack", "deepwordbug", "--encoder", helper, "--masked-lm", helper, "--out", "run"
     run = start(tmp_path, guarded, "audit", "stepping:model", "rows.csv", *options)
     assert run.wait(300) == 0 and refused(tmp_path) == ""
     result = unswap.Audit.load(tmp_path / "run")

@@ -32,7 +32,7 @@ class Append(unswap.Attack):
 
 @dataclass(frozen=True)
 class MayAppend(unswap.Constraint):
-    def admits_span(self, text, edit):
+    def admits_span(self, text, edit, language):
         return edit.start == len(text.source)
 
 

@@ -92,6 +92,6 @@ def shortcomings(name):
     return lacking
 
 
-@pytest.mark.parametrize("name", sorted(set(EXPORTS) - {"Attack", "Classifier", "Constraint", "Defense"}))
+@pytest.mark.parametrize("name", sorted(EXPORTS))
 def test_every_export_has_its_arguments_and_an_example(name):
     assert shortcomings(name) == []

@@ -123,7 +123,7 @@ def test_training_keeps_a_classifiers_label_order_and_its_best_epoch(victim, tmp
 
 
 def test_exported_wins_feed_training(command, victim, reviews, tmp_path):
-    command("audit", victim, reviews, *QUICK, "--out", "run")
+    command("audit", victim, reviews, *QUICK, "--precision", "fp32", "--out", "run")
     wins = unswap.Audit.load("run").wins
     command("export", "run", "--out", "wins.csv")
     with (tmp_path / "wins.csv").open() as stream:

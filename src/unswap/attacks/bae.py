@@ -9,8 +9,8 @@ from functools import partial
 
 from unswap.core.engine import Search
 from unswap.core.text import Text, match_case
-from unswap.search.attack import Attack, Needs
-from unswap.search.greedy import rank_by_deleting, swap_greedily
+from unswap.search.attack import Attack, Needs, Tries
+from unswap.search.greedy import drafts_first, rank_by_deleting, swap_greedily
 from unswap.search.proposals import guess
 from unswap.search.state import SearchState
 from unswap.threats.constraint import Constraint
@@ -24,11 +24,13 @@ class BAE(Attack):
     """Rank words by deleting them, then mask each and try what the language model fills in."""
 
     needs = Needs.MASKED_LM
+    tries = Tries.MASKED_LM
 
     name: str = "bae"
     constraints: tuple[Constraint, ...] = (KeepStopWords(), SameClass(), _FLOOR)
     candidates: int = 50
 
+    @drafts_first
     def search(self, state: SearchState) -> Search[None]:
         order = yield from rank_by_deleting(state, state.rules.positions)
         yield from swap_greedily(state, order, partial(self._fills, state))

@@ -12,8 +12,8 @@ import numpy as np
 from unswap.core.engine import Search
 from unswap.core.text import Text, match_case
 from unswap.models.masked_lm import Guess
-from unswap.search.attack import Attack, Needs
-from unswap.search.greedy import rank_by_hiding, swap_greedily
+from unswap.search.attack import Attack, Needs, Tries
+from unswap.search.greedy import drafts_first, rank_by_hiding, swap_greedily
 from unswap.search.proposals import guess
 from unswap.search.state import SearchState
 from unswap.threats.constraint import Constraint
@@ -29,11 +29,13 @@ class BertAttack(Attack):
     """Rank words by hiding them, then try what the language model sees in each word's place, unmasked."""
 
     needs = Needs.MASKED_LM
+    tries = Tries.MASKED_LM
 
     name: str = "bert-attack"
     constraints: tuple[Constraint, ...] = (KeepStopWords(), MaxChanged(0.4), _FLOOR)
     candidates: int = 8
 
+    @drafts_first
     def search(self, state: SearchState) -> Search[None]:
         order = yield from rank_by_hiding(state, state.rules.positions)
         yield from swap_greedily(state, order, partial(self._substitutes, state))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from unswap.core.engine import Search
 from unswap.core.text import Swap
-from unswap.search.attack import Attack, Needs
-from unswap.search.proposals import neighbors
+from unswap.search.attack import Attack, Needs, Tries
+from unswap.search.proposals import lexicon_neighbors
 from unswap.search.state import SearchState
 from unswap.threats.constraint import Constraint
 
@@ -15,6 +15,7 @@ class Decoy(Attack):
     """Decoys are changed words like any others, so they count against the threat's cap."""
 
     needs = Needs.BARE_WINS
+    tries = Tries.LEXICON
 
     name: str = "decoy"
     constraints: tuple[Constraint, ...] = ()  # the wins that it starts from come from every recipe
@@ -36,6 +37,7 @@ class Decoy(Attack):
     def _odd_swaps(self, state: SearchState) -> Search[list[Swap]]:
         language = state.context.language
         content = [at for at in state.rules.positions if not language.is_stop_word(state.text.original(at))]
-        options = state.rules.usable((yield from neighbors(state, content)))
+        near = yield from lexicon_neighbors(state, content)
+        options = yield from state.rules.fitting(near)
         # Long words are rare, and rare words are what a language model finds suspect.
         return [(position, word) for position, words in options.items() for word in sorted(words, key=len)[-2:]]

@@ -13,7 +13,7 @@ from itertools import chain
 from unswap.attacks.textfooler import TextFooler
 from unswap.core.engine import Search
 from unswap.core.text import Text
-from unswap.search.attack import Attack
+from unswap.search.attack import Attack, Tries
 from unswap.search.frontier import Frontier
 from unswap.search.shrink import shrinking
 from unswap.search.state import SearchState
@@ -26,6 +26,8 @@ PATIENCE = 3
 @dataclass(frozen=True, kw_only=True)
 class Guided(Attack):
     """`effort` is the most passes to spend, as a multiple of the number of possible swaps."""
+
+    tries = Tries.LEXICON
 
     name: str = "guided"
     constraints: tuple[Constraint, ...] = TextFooler.constraints

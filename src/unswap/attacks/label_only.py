@@ -7,8 +7,9 @@ flips, then undo what is not needed.
 from dataclasses import dataclass
 
 from unswap.core.engine import Search
-from unswap.search.attack import Attack
-from unswap.search.proposals import neighbors
+from unswap.language.misspellings import Misspeller
+from unswap.search.attack import Attack, Tries
+from unswap.search.proposals import lexicon_neighbors
 from unswap.search.shrink import shrinking
 from unswap.search.state import SearchState
 from unswap.threats.constraint import Constraint
@@ -19,6 +20,8 @@ from unswap.threats.constraints import KeepStopWords, MaxChanged
 class LabelOnly(Attack):
     """`draws` is the number of random texts for each word that can be edited."""
 
+    tries = Tries.TYPOS | Tries.DISGUISES | Tries.LEXICON | Tries.THESAURUS
+
     name: str = "label-only"
     constraints: tuple[Constraint, ...] = (KeepStopWords(), MaxChanged(0.4))
     draws: int = 4
@@ -28,12 +31,13 @@ class LabelOnly(Attack):
 
     def _draw(self, state: SearchState) -> Search[None]:
         candidates = state.context.candidates
-        near = yield from neighbors(state, state.rules.positions)
+        alphabet = state.context.language.alphabet
+        near = yield from lexicon_neighbors(state, state.rules.positions)
         proposed = {}
         for position, words in near.items():
             word = state.text.original(position)
-            proposed[position] = words + candidates.synonyms(word) + candidates.slips(word, state.rng)
-        options = state.rules.usable(proposed)
+            proposed[position] = words + candidates.synonyms(word) + Misspeller(word, alphabet, state.rng).draw(2)
+        options = yield from state.rules.fitting(proposed)
         size = min(state.rules.most_edits, len(options))
         draws = []
         for _ in range(self.draws * len(options)):

@@ -11,7 +11,7 @@ import numpy as np
 from unswap.attacks.textfooler import TextFooler
 from unswap.core.engine import Request, Search
 from unswap.core.text import Text
-from unswap.search.attack import Attack, Needs
+from unswap.search.attack import Attack, Needs, Tries
 from unswap.search.gradient import rank_by_gradient
 from unswap.search.rules import Rules
 from unswap.search.state import SearchState
@@ -25,6 +25,7 @@ class Transfer(Attack):
     """Only texts put to the defended model count as queries."""
 
     needs = Needs.BARE_WINS
+    tries = Tries.LEXICON
 
     name: str = "transfer"
     constraints: tuple[Constraint, ...] = ()  # the wins that it starts from come from every recipe
@@ -32,13 +33,15 @@ class Transfer(Attack):
     steps: int = 8
 
     def search(self, state: SearchState) -> Search[None]:
-        bare_wins = state.attacked.bare_wins
-        yield from state.attempt(bare_wins)
+        yield from state.attempt(state.attacked.bare_wins)
+        if self.steps:
+            yield from self._push(state)
 
+    def _push(self, state: SearchState) -> Search[None]:
         recipe = TextFooler()
         rules = Rules(state.context, state.attacked, recipe.constraints)
         options = yield from recipe.options(state, rules)
-        current = min(bare_wins, key=lambda win: len(win.changes), default=state.text)
+        current = min(state.attacked.bare_wins, key=lambda win: len(win.changes), default=state.text)
         for _ in range(self.steps):
             swaps = yield from rank_by_gradient(state, current, _still_open(options, current, rules))
             candidates = yield from rules.apply(current, swaps[: self.width])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from unswap.auditing.checks import checks, other_classes
+from unswap.auditing.not_tried import not_tried
 from unswap.auditing.own_code import unproved_part
 from unswap.auditing.repair_figures import are_records_of, repair_figures, replay
 from unswap.auditing.run import Progress, Run
@@ -115,6 +116,7 @@ class Job:
         counted: Mapping[str, Any] = figures(outcomes, names, chained=run.suite.is_chained)
         summary = cast(Summary, {**counted, **run.settings.to_json(), **self.notes})
         summary["seconds"] = round(self.seconds + sum(outcome.seconds for outcome in outcomes), 3)
+        summary["not_tried"] = not_tried(run, outcomes)
         summary["reused"] = len(earlier)
         if run.sample.others:
             run.sample.check_others_answered()

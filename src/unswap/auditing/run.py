@@ -18,7 +18,7 @@ from unswap.errors import RunError
 from unswap.results import run_folder
 from unswap.results.figures import worst_cases
 from unswap.results.settings import RunSettings
-from unswap.search.attack import Needs
+from unswap.search.attack import SYNONYMS, Needs
 from unswap.search.context import AttackContext
 from unswap.threats.constraints import Similarity
 
@@ -47,7 +47,8 @@ class Run:
             constraints += attack.constraints
         if context.classifier.bare or any(isinstance(constraint, Similarity) for constraint in constraints):
             context.embed(["ready"])
-        if any(Needs.MASKED_LM in attack.needs for attack in self.suite.attacks):
+        checks_synonyms = context.threat.natural and any(attack.tries & SYNONYMS for attack in self.suite.attacks)
+        if checks_synonyms or any(Needs.MASKED_LM in attack.needs for attack in self.suite.attacks):
             context.masked_lm.runner.precision  # noqa: B018
 
     def reusable(self, folder: Path) -> list[Outcome] | None:

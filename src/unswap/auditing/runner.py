@@ -4,6 +4,9 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
 
 from unswap.auditing.suite import Suite
 from unswap.auditing.verdicts import clean_outcome, search_outcome
@@ -13,7 +16,7 @@ from unswap.core.engine import Search, ServiceError
 from unswap.core.goal import goal_for
 from unswap.core.outcome import Outcome
 from unswap.core.retries import PassingError
-from unswap.core.text import Edit
+from unswap.core.text import Edit, last_field
 from unswap.data.examples import Example
 from unswap.search.attack import Attack, Needs, run_attack
 from unswap.search.attacked_text import AttackedText
@@ -21,6 +24,9 @@ from unswap.search.context import AttackContext
 from unswap.search.state import SearchState
 
 BLOCK = 512  # examples whose scores are remembered from one attack to the next
+CHARACTERS_PER_TOKEN = 4
+KEPT_PER_SEARCH = 3  # texts: the current one, and finalists
+FEWEST_IN_FLIGHT = 8
 RECHECKED = 12  # examples of each block that the first direct attack tries even after transfer won, to show a stall
 
 
@@ -72,7 +78,7 @@ class SuiteRunner:
     def _run(self, attack: Attack, examples: Sequence[Example]) -> Iterator[Outcome | Failure]:
         clock = time.perf_counter()
         searches = (self._search(attack, example) for example in examples)
-        for result in engine.run(searches, answer=self.victim.retrier.answer):
+        for result in engine.run(searches, width=self._width(examples), answer=self.victim.retrier.answer):
             if isinstance(result, Failure):
                 self._failed_rows.add(result.row)
                 yield result
@@ -85,6 +91,14 @@ class SuiteRunner:
             seconds = time.perf_counter() - clock
             clock += seconds
             yield replace(result, seconds=round(seconds, 4))
+
+    def _width(self, examples: Sequence[Example]) -> int:
+        """How many searches may be in flight, so that a text is still kept when its turn comes again."""
+        drafts = self.context.drafts
+        if not drafts or not examples:
+            return BLOCK
+        tokens = fmean(min(len(last_field(example.text)) / CHARACTERS_PER_TOKEN + 2, 512) for example in examples)
+        return int(np.clip(drafts.room / (KEPT_PER_SEARCH * tokens), FEWEST_IN_FLIGHT, BLOCK))
 
     def _due(self, block: Sequence[Example], attack: Attack) -> list[Example]:
         suite = self.assignment.suite

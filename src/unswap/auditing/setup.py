@@ -53,4 +53,5 @@ class AuditSetup:
             device=self.device,
             encoder_name=conditions.encoder,
             masked_lm_name=conditions.masked_lm,
+            preview=victim.preview,
         )

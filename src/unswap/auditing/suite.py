@@ -4,23 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from unswap.attacks import ATTACKS
+from unswap.attacks.transfer import Transfer
 from unswap.errors import InputError, choose
 from unswap.search.attack import Attack, Needs
 
 # Changing the list, or what one of its attacks does, needs a new name: figures compare only within one.
-DEFAULT_SUITE = "standard-1"
-_CHEAPEST_FIRST = (
-    "guided-quick",
-    "deepwordbug",
-    "textfooler",
-    "pwws",
-    "label-only",
-    "textbugger",
-    "bae",
-    "bert-attack",
-    "guided",
-)
-_FIRST_IF_DEFENDED = ("transfer", "decoy")
+DEFAULT_SUITE = "standard-2"
+_MOST_WINS_A_SECOND_FIRST = ("characters", "synonyms", "mixed", "label-only")
+_FIRST_IF_DEFENDED = Transfer(steps=0)  # the suite's own searches do more through a defense than its further steps
 
 
 @dataclass(frozen=True)
@@ -40,8 +31,8 @@ class Suite:
 
 def plan(attacks: Sequence[str | Attack] | str | None, *, defended: bool) -> Suite:
     if not attacks:
-        names = [*_FIRST_IF_DEFENDED, *_CHEAPEST_FIRST] if defended else _CHEAPEST_FIRST
-        return Suite(DEFAULT_SUITE, [ATTACKS[name] for name in names])
+        direct = [ATTACKS[name] for name in _MOST_WINS_A_SECOND_FIRST]
+        return Suite(DEFAULT_SUITE, [_FIRST_IF_DEFENDED, *direct] if defended else direct)
     chosen: dict[str, Attack] = {}
     for entry in [attacks] if isinstance(attacks, str) else attacks:
         attack = choose("attack", entry, ATTACKS) if isinstance(entry, str) else entry

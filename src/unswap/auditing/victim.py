@@ -6,11 +6,12 @@ import numpy as np
 
 from unswap.core.classifier import Classifier
 from unswap.core.decision import decide
-from unswap.core.engine import ServiceError
+from unswap.core.engine import Service, ServiceError
 from unswap.core.goal import lead
 from unswap.core.retries import Retrier
 from unswap.core.text import Input
 from unswap.core.time_limit import TimeLimit
+from unswap.defenses.defended import preview_of
 from unswap.models.averaged import Averaged
 
 Prediction = np.ndarray | ServiceError  # logits, or the error that the model met
@@ -27,8 +28,11 @@ class Victim:
         self.classifier: Classifier = Averaged(classifier, noise) if noise else classifier
         self.noise = noise
         self.description = self.classifier.describe()
+        self.preview = preview_of(classifier)
         is_code = self.description.revision is None
-        timed = [self.classifier.logits, self.classifier.fast_logits] if is_code else []
+        timed: list[Service] = [self.classifier.logits, self.classifier.fast_logits] if is_code else []
+        if is_code and self.preview:
+            timed.append(self.preview)
         self.retrier = Retrier(timed, TimeLimit(timeout), scoring=[self.classifier.logits])
 
     def predict(self, texts: Sequence[Input]) -> list[Prediction]:

@@ -8,6 +8,7 @@ from typer import Context, Exit, Option
 
 from unswap import defaults
 from unswap.cli import options as shared
+from unswap.cli.start_up import loading_for_good
 from unswap.errors import InputError
 from unswap.language.languages import DEFAULT_LANGUAGE
 
@@ -15,8 +16,8 @@ GATE_FAILED = 1
 
 # Written out, because the registry of attacks loads torch.
 _ATTACKS = (
-    "textfooler, pwws, bert-attack, textbugger, deepwordbug, bae, guided, guided-quick or label-only, "
-    "and against a repair also transfer or decoy"
+    "characters, synonyms, mixed, label-only, textfooler, pwws, bert-attack, textbugger, deepwordbug, bae, guided "
+    "or guided-quick, and against a repair also transfer or decoy"
 )
 
 
@@ -67,12 +68,13 @@ def audit_command(
     earlier = Audit.load(baseline) if baseline else None
     defense = shared.defense_from(context.params)
 
-    from rich.console import Console
+    with loading_for_good():
+        from rich.console import Console
 
-    from unswap.auditing.audit import audit
-    from unswap.cli.console import progress, say
-    from unswap.results.report.terminal import show_run
-    from unswap.results.report.wording import gate_verdict
+        from unswap.auditing.audit import audit
+        from unswap.cli.console import progress, say
+        from unswap.results.report.terminal import show_run
+        from unswap.results.report.wording import gate_verdict
 
     with progress() as update:
         result = audit(

@@ -1,6 +1,6 @@
 """What unswap needs from a classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -37,8 +37,37 @@ class Gradients(Protocol):
         """For each query and each of its words, every candidate's first-order gain in the attacker's margin."""
 
 
+@dataclass(frozen=True)
+class DraftQuery:
+    """Asks for rough logits of `text` after each of `edits` alone. There is at least one."""
+
+    text: Input
+    edits: tuple[tuple[int, int, str], ...]  # a span of the last field, and what replaces it
+    neighbours: int = 1  # tokens on each side of an edit that are computed again too
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drafts:
+    """A cheap way to order edits. It keeps the texts that it read last, so one is made for each run."""
+
+    logits: Callable[[Sequence[Input]], np.ndarray]  # as `fast_logits`, and the texts are ready to be drafted on
+    estimates: Callable[[Sequence[DraftQuery]], list[np.ndarray]]  # for each, the text's logits and then each edit's
+    room: int  # the tokens that it can keep
+
+
+Preview = Callable[[Sequence[str]], list[str]]  # what a model's defenses would probably make of each word
+
+
 @runtime_checkable
 class Classifier(Protocol):
+    """A model as unswap sees it, with or without defenses. `unswap.load` and `unswap.defend` return one.
+
+    Example:
+        model = unswap.load("model/")
+        logits = model.logits(["A fine film."])
+        print(model.labels[logits[0].argmax()])
+    """
+
     @property
     def labels(self) -> Sequence[str]: ...
 
@@ -61,6 +90,9 @@ class Classifier(Protocol):
 
     def gradients(self) -> Gradients | None:
         """None unless they are known to work."""
+
+    def drafts(self) -> Drafts | None:
+        """None if every candidate needs a full pass."""
 
     def visible_span(self, text: Input) -> tuple[int, int]:
         """The span of characters of the last field that the model reads."""

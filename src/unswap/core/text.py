@@ -79,6 +79,11 @@ class Text:
         position = self.position_near(edit)
         return position if self.spans and self.spans[position] == (edit.start, edit.end) else None
 
+    def positions_touching(self, edit: Edit) -> range:
+        """Of the words that `edit` overlaps, or that end where it starts or start where it ends."""
+        first = bisect_left(self.spans, edit.start, key=lambda span: span[1])
+        return range(first, bisect_left(self.spans, (edit.end + 1,)))
+
     @cached_property
     def changed(self) -> dict[int, str]:
         """The new word at each position that has been swapped, in the order of the swaps."""
@@ -100,14 +105,18 @@ class Text:
 
     def edit(self, start: int, end: int, new: str) -> Self:
         """Put `new` in place of that span of the source, and of any earlier edit there. An empty span inserts."""
-        edit = Edit(start, self.source[start:end], new)
+        return self.with_edit(Edit(start, self.source[start:end], new))
+
+    def with_edit(self, edit: Edit) -> Self:
         kept = [earlier for earlier in self.changes if not earlier.overlaps(edit)]
-        return self.with_edits(kept if new == edit.old else [*kept, edit])
+        return self.with_edits(kept if edit.new == edit.old else [*kept, edit])
+
+    def word_edit(self, position: int, word: str) -> Edit:
+        return Edit(self.spans[position][0], self.words[position], word)
 
     def swap(self, position: int, word: str) -> Self:
         """Put `word` at `position`. The original word undoes a swap, and the empty string deletes the word."""
-        start, end = self.spans[position]
-        return self.edit(start, end, word)
+        return self.with_edit(self.word_edit(position, word))
 
     def undo(self, position: int) -> Self:
         return self.swap(position, self.original(position))
@@ -116,7 +125,7 @@ class Text:
         return type(self)(self.source, self.spans, self.first, tuple(edits))
 
     def with_swaps(self, swaps: Iterable[Swap]) -> Self:
-        return self.with_edits(Edit(self.spans[position][0], self.original(position), new) for position, new in swaps)
+        return self.with_edits(self.word_edit(position, word) for position, word in swaps)
 
     @property
     def string(self) -> str:
@@ -149,6 +158,12 @@ class Text:
                 moved -= self._takes_space(Edit(start, self.source[start:end], ""))
             spans.append((moved, moved + len(word)))
         return spans
+
+    def current_span(self, edit: Edit) -> tuple[int, int]:
+        """Where the span of an edit that overlaps none of `changes` now lies in `string`."""
+        earlier = [change for change in self.changes if change.end <= edit.start]
+        shift = sum(len(change.new) - len(change.old) - self._takes_space(change) for change in earlier)
+        return edit.start + shift, edit.end + shift
 
     def window(self, position: int, size: int | None) -> str:
         """`size` words around `position`, slid inward at the ends; every word if `size` is None."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from unswap.core.classifier import Classifier, Description, Gradients
+from unswap.core.classifier import Classifier, Description, Drafts, Gradients, Preview
 from unswap.core.text import Input
 from unswap.defenses.defense import Defense
 from unswap.defenses.repair_first import RepairFirst
@@ -29,8 +29,18 @@ class Defended:
     def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
         return self.defense.logits(texts, self.inner.fast_logits)
 
+    def preview(self, words: Sequence[str]) -> list[str]:
+        readings = list(words)
+        for defense in defenses_of(self):
+            readings = defense.preview(readings)
+        return readings
+
     def gradients(self) -> Gradients | None:
         return self.inner.gradients()
+
+    def drafts(self) -> Drafts | None:
+        drafts = self.inner.drafts()
+        return drafts and replace(drafts, logits=self.fast_logits)
 
     def visible_span(self, text: Input) -> tuple[int, int]:
         return self.inner.visible_span(text)
@@ -63,6 +73,11 @@ def defenses_of(classifier: Classifier) -> list[Defense]:
     if not isinstance(classifier, Defended):
         return []
     return [classifier.defense, *defenses_of(classifier.inner)]
+
+
+def preview_of(classifier: Classifier) -> Preview | None:
+    """None for a model without defenses."""
+    return classifier.preview if isinstance(classifier, Defended) else None
 
 
 def rewritten(classifier: Classifier, texts: Sequence[Input]) -> list[Input]:

@@ -7,13 +7,24 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from unswap.core.text import Input
+from unswap.core.text import Input, last_field
 
 Score = Callable[[Sequence[Input]], np.ndarray]  # the logits of the classifier behind the defense
 
 
 class Defense(Protocol):
-    """Write it as a frozen dataclass that lists this as its base, and override `rewrite`, `logits` or both."""
+    """Write it as a frozen dataclass that lists this as its base, and override `rewrite`, `logits` or both.
+
+    Example:
+        @dataclass(frozen=True)
+        class Lowercase(unswap.Defense):
+            kind = "lowercase"
+
+            def rewrite(self, texts):
+                return [text.lower() for text in texts]
+
+        unswap.audit("model/", "dev.csv", repair=Lowercase())
+    """
 
     kind: ClassVar[str]
 
@@ -24,6 +35,10 @@ class Defense(Protocol):
     def logits(self, texts: Sequence[Input], score: Score) -> np.ndarray:
         """The defended answers. A defense may ask `score` about each text in several ways."""
         return score(self.rewrite(texts))
+
+    def preview(self, words: Sequence[str]) -> list[str]:
+        """What the classifier would probably read for each word. An attack tries first those that get through."""
+        return list(map(last_field, self.rewrite(words)))
 
     def describe(self) -> dict[str, Any]:
         """What a run records. With a `revision`, a digest of all that decides its answers, runs can be reused."""

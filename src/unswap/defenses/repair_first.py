@@ -30,6 +30,11 @@ class RepairFirst(Defense):
         fixed = {text: result.text for text, result in zip(distinct, self.repair(distinct))}
         return [with_last_field(text, fixed[last_field(text)]) for text in texts]
 
+    def preview(self, words: Sequence[str]) -> list[str]:
+        """A repair may have a quicker or better guess than what it does to a word with no context."""
+        guess = getattr(self.repair, "likely_readings", super().preview)
+        return guess(words)
+
     def describe(self) -> dict[str, Any]:
         described = self.repair.describe()
         if type(self.repair) in _STORABLE.values():

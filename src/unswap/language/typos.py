@@ -3,15 +3,8 @@
 from random import Random
 from string import ascii_letters
 
-# Look-alikes for lower-case letters, digits and two marks: TextBugger's set, as TextAttack has it.
-HOMOGLYPHS = dict(
-    zip(
-        "-'0123456789abcdefghijklmnopqrstuvwxyz",
-        "\u02d7`Ol\u14bf\u01b7\u13ce\u01bc\u0431\U0001d7d5\u0222\u09ed\u0251\u042c\u03f2\u0501\u0435\U0001d68f\u0261"
-        "\u0570\u0456\u03f3\U0001d48c\u217c\uff4d\u0578\u043e\u0440\u051b\u2c85\u0455\U0001d69d\u057d\u0475\u051d"
-        "\u00d7\u0443\u1d22",
-    )
-)
+from unswap.language.look_alikes import HOMOGLYPHS
+
 INVISIBLES = "\u200b\u200c\u200d\u2060\u00ad"  # zero-width space, non-joiner and joiner, word joiner, soft hyphen
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from unswap.core.classifier import Classifier, Description, Gradients
+from unswap.core.classifier import Classifier, Description, Drafts, Gradients
 from unswap.core.text import Input
 
 STEADY = 0.05  # the noise that a search can bear, as a share of the typical margin
@@ -32,6 +32,10 @@ class Averaged:
 
     def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
         return self._mean(texts, self.draws)
+
+    def drafts(self) -> Drafts | None:
+        drafts = self.inner.drafts()
+        return drafts and replace(drafts, logits=self.fast_logits)
 
     def visible_span(self, text: Input) -> tuple[int, int]:
         return self.inner.visible_span(text)

@@ -55,6 +55,9 @@ class EstimatorClassifier:
     def gradients(self) -> None:
         return None
 
+    def drafts(self) -> None:
+        return None
+
     def visible_span(self, text: Input) -> tuple[int, int]:
         return 0, len(last_field(text))
 

@@ -95,6 +95,9 @@ class FunctionClassifier:
     def gradients(self) -> None:
         return None
 
+    def drafts(self) -> None:
+        return None
+
     def visible_span(self, text: Input) -> tuple[int, int]:
         return 0, len(last_field(text))
 

@@ -11,11 +11,12 @@ import torch
 from transformers import AutoModelForSequenceClassification
 from transformers.utils import find_adapter_config_file
 
-from unswap.core.classifier import Description, Gradients
+from unswap.core.classifier import Description, Drafts, Gradients
 from unswap.core.decision import Argmax
 from unswap.core.text import Input, last_field
 from unswap.errors import InputError
 from unswap.models.adapter import load_adapter
+from unswap.models.drafts import drafts_for
 from unswap.models.fingerprint import fingerprint
 from unswap.models.gradients import EmbeddingGradients, gradient_works
 from unswap.models.hub import load_model, load_tokenizer, loading, token_limit
@@ -60,6 +61,7 @@ class HuggingFaceClassifier:
         _check_picks_one_class(model.config, self.name)
         self.labels = _label_names(model.config, labels)
         self.unknown = tokenizer.unk_token or "[UNK]"
+        self.asked_precision = precision
         self.runner = Runner(model, tokenizer, ClassLogits(), precision, token_limit(model, tokenizer, max_length))
 
     @classmethod
@@ -79,7 +81,7 @@ class HuggingFaceClassifier:
         return type(self)(
             self.model,
             self.tokenizer,
-            precision=precision or self.runner.wanted,
+            precision=precision or self.asked_precision,
             name=self.name,
             max_length=self.runner.limit,
             labels=self.labels if labels is None else labels,
@@ -105,6 +107,10 @@ class HuggingFaceClassifier:
         state = self.runner.refresh()
         revision = fingerprint(self.model, self.tokenizer, self.runner.limit, state=state)
         return Description(model=self.name, revision=revision, precision=self.runner.precision)
+
+    def drafts(self) -> Drafts | None:
+        """Whoever asks for fp32 gets each recipe exactly."""
+        return None if self.asked_precision.lower() == "fp32" else drafts_for(self.runner)
 
     def gradients(self) -> Gradients | None:
         try:

@@ -17,7 +17,7 @@ from unswap.language.load import load_vectors
 from unswap.models.masked_lm import Guess, MaskedLM, Question, masked_lm
 from unswap.repairs.noisy_channel import lone_words
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
-from unswap.repairs.noisy_channel.decide import check_threshold, decide
+from unswap.repairs.noisy_channel.decide import check_threshold, repaired
 from unswap.repairs.noisy_channel.features import features_in_context
 from unswap.repairs.noisy_channel.parse import ParsedText, parse
 from unswap.repairs.noisy_channel.vocabulary import Vocabulary, check_language
@@ -67,12 +67,8 @@ class AutoRepair(SentAsSettings):
         parsed_texts = parse(texts, self.index)
         features = self.features(parsed_texts)
         return [
-            decide(parsed, self._log_odds(parsed, own), self.threshold) for parsed, own in zip(parsed_texts, features)
+            repaired(parsed, self._log_odds(parsed, own), self.threshold) for parsed, own in zip(parsed_texts, features)
         ]
-
-    def lets_through(self, words: Sequence[str]) -> list[bool]:
-        """Whether each word, as a text by itself, stays whatever the model says. No model is run."""
-        return lone_words.lets_through(words, self.index, SUSPECT)
 
     def likely_readings(self, words: Sequence[str]) -> list[str]:
         """What would most likely be written for each word in an attacked text, judged without context or model."""

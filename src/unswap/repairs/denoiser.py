@@ -19,7 +19,7 @@ from unswap.language.load import load_vectors
 from unswap.repairs.denoiser_network import DenoiserNetwork
 from unswap.repairs.noisy_channel import lone_words
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
-from unswap.repairs.noisy_channel.decide import check_threshold, decide
+from unswap.repairs.noisy_channel.decide import check_threshold, repaired
 from unswap.repairs.noisy_channel.parse import parse
 from unswap.repairs.noisy_channel.vocabulary import Vocabulary, check_language
 from unswap.repairs.noisy_channel.weights import ChannelWeights
@@ -63,11 +63,7 @@ class Denoiser(SentAsSettings):
     def __call__(self, texts: Sequence[str]) -> list[Repaired]:
         parsed_texts = parse(texts, self._index)
         log_odds = self._network(parsed_texts)
-        return [decide(parsed, own, self._threshold) for parsed, own in zip(parsed_texts, log_odds)]
-
-    def lets_through(self, words: Sequence[str]) -> list[bool]:
-        """Whether each word, as a text by itself, stays whatever the model says. No model is run."""
-        return lone_words.lets_through(words, self._index, _SUSPECT)
+        return [repaired(parsed, own, self._threshold) for parsed, own in zip(parsed_texts, log_odds)]
 
     def likely_readings(self, words: Sequence[str]) -> list[str]:
         """What would most likely be written for each word in an attacked text, judged without context or model."""

@@ -76,6 +76,10 @@ class MaskDefense(SentAsSettings):
             raise RunError(f"The masked language model failed: {error}") from error
         return [Repaired(found[number].string, found[number].edits) for number in range(len(found))]
 
+    def likely_readings(self, words: Sequence[str]) -> list[str]:
+        """Only the context decides which words it changes."""
+        return list(words)
+
     def describe(self) -> dict[str, Any]:
         return {
             "name": "mask-defense",

@@ -123,6 +123,7 @@ class Summary(Figures, Notes):
 
     seconds: float
     checks: list[Check]
+    not_tried: NotRequired[list[str]]
     reused: NotRequired[int]  # outcomes that an earlier call had stored
     other_classes: NotRequired[OtherClasses]
     gate: NotRequired[GateResult]

@@ -41,15 +41,16 @@ def batches(lengths: Sequence[int], budget: int, batching: Batching = Batching.P
 class Pack:
     """One batch. Sequences of equal length should be adjacent, as they share an attention call."""
 
-    def __init__(self, rows: Sequence[Tokens], device: torch.device) -> None:
+    def __init__(self, rows: Sequence[Tokens], device: torch.device, positions: np.ndarray | None = None) -> None:
         lengths = np.array([len(row.ids) for row in rows])
         starts = lengths.cumsum() - lengths
         ids = np.fromiter(chain.from_iterable(row.ids for row in rows), np.int64)
         types = np.fromiter(chain.from_iterable(row.types or [0] * len(row.ids) for row in rows), np.int64)
-        positions = np.arange(len(ids)) - starts.repeat(lengths)
+        if positions is None:
+            positions = np.arange(len(ids)) - starts.repeat(lengths)
         reads = np.array([start + read for start, row in zip(starts, rows) for read in row.reads], np.int64)
         # Candidates differ in one word, so most tokens enter the first layer exactly as in a neighbour.
-        keys = (ids * lengths.max() + positions) * (types.max() + 1) + types
+        keys = (ids * (positions.max() + 1) + positions) * (types.max() + 1) + types
         _, distinct, copies = np.unique(keys, return_index=True, return_inverse=True)
         self.runs = [(length, len(list(same))) for length, same in groupby(lengths.tolist())]
         self.ids, self.types, self.positions, self.lengths, self.starts, self.reads, self.distinct, self.copies = (

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from enum import Flag, auto
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from unswap.core.engine import Search
 from unswap.search.referee import SearchOver
@@ -16,17 +16,48 @@ class Needs(Flag):
     BARE_WINS = auto()  # so it can run only against a defended model
 
 
+class Tries(Flag):
+    """Kinds of candidate, so that a result can say which were left out."""
+
+    UNKNOWN = 0
+    TYPOS = auto()
+    DISGUISES = auto()
+    LEXICON = auto()
+    THESAURUS = auto()
+    MASKED_LM = auto()
+
+
+SYNONYMS = Tries.LEXICON | Tries.THESAURUS | Tries.MASKED_LM
+
+
 class Attack(Protocol):
-    """Write it as a frozen dataclass that lists this as its base. It holds settings only, so searches can share it."""
+    """Write it as a frozen dataclass that lists this as its base. It holds settings only, so searches can share it.
+
+    It has a `name`, and `constraints`: the recipe's own, which are all that the `stock` threat has.
+
+    Example:
+        @dataclass(frozen=True)
+        class Stutter(unswap.Attack):
+            name: str = "stutter"
+            constraints: tuple = ()
+
+            def search(self, state):
+                text = state.text
+                for position in state.rules.positions:
+                    word = text.words[position]
+                    yield from state.attempt([text.swap(position, word + word[-1])])
+    """
 
     needs: Needs = Needs.NOTHING
+    tries: Tries = Tries.UNKNOWN
 
-    @property
-    def name(self) -> str: ...
+    if TYPE_CHECKING:  # as real properties, they would keep a dataclass from setting its fields
 
-    @property
-    def constraints(self) -> tuple[Constraint, ...]:
-        """The recipe's own, which are all that the `stock` threat has."""
+        @property
+        def name(self) -> str: ...
+
+        @property
+        def constraints(self) -> tuple[Constraint, ...]: ...
 
     def search(self, state: SearchState) -> Search[None]:
         """Propose candidates with `state.attempt`, which ends the search at a confirmed win."""

@@ -19,6 +19,8 @@ class AttackedText:
     clean_margin: float  # the attacker's, so below 0
     bare_wins: Sequence[Text] = ()  # against the same model without its defense
     margins: dict[frozenset[Edit], float] = field(default_factory=dict)  # on the fast pass, by `Text.key`
+    fits: dict[Edit, bool] = field(default_factory=dict)  # whether a synonym fits its context
+    readings: dict[str, str] = field(default_factory=dict)  # what a defense would make of a word
     embeddings: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from unswap.core.classifier import Classifier
+from unswap.core.classifier import Classifier, Drafts, Preview
 from unswap.language.candidates import Candidates
 from unswap.language.language import Language
 from unswap.language.lexicon import Lexicon
@@ -27,6 +28,11 @@ class AttackContext:
     device: str | None = None
     encoder_name: str | None = None
     masked_lm_name: str | None = None
+    preview: Preview | None = None
+
+    @cached_property
+    def drafts(self) -> Drafts | None:
+        return self.classifier.drafts()
 
     @property
     def candidates(self) -> Candidates:

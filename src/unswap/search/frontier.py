@@ -3,21 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import NamedTuple
 
 from unswap.core.engine import Search
 from unswap.core.text import Edit, Swap, Text
 from unswap.search.gradient import rank_by_gradient
-from unswap.search.state import SearchState
+from unswap.search.state import Scored, SearchState
 
 LEAP = 4  # the most swaps to add at once on one kind of evidence
 
 Key = frozenset[Edit]
-
-
-class Scored(NamedTuple):
-    margin: float
-    text: Text
 
 
 class Frontier:

@@ -14,7 +14,7 @@ CROWDING = 1.5
 
 def rank_by_gradient(state: SearchState, text: Text, options: Mapping[int, Sequence[str]]) -> Search[list[Swap]]:
     """Best first. A model without gradients gets every position's first candidate, then every second, and so on."""
-    gains = yield from _gains(state, text, options)
+    gains = yield from gradient_gains(state, text, options)
     ranked = []
     for (position, words), own in zip(options.items(), gains):
         for place, index in enumerate(np.argsort(-own, kind="stable"), 1):
@@ -25,7 +25,8 @@ def rank_by_gradient(state: SearchState, text: Text, options: Mapping[int, Seque
     return [(position, word) for _, position, word in ranked if text.changed.get(position) != word]
 
 
-def _gains(state: SearchState, text: Text, options: Mapping[int, Sequence[str]]) -> Search[list[np.ndarray]]:
+def gradient_gains(state: SearchState, text: Text, options: Mapping[int, Sequence[str]]) -> Search[list[np.ndarray]]:
+    """For each position, each candidate's first-order gain. All are 1 for a model without gradients."""
     gradients = state.context.classifier.gradients()
     if not gradients or not options:
         return [np.ones(len(words)) for words in options.values()]

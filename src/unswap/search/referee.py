@@ -10,8 +10,8 @@ from unswap.core.goal import Goal
 from unswap.core.text import Text
 from unswap.search.rules import Rules
 
-# Batching moves fp32 logits by about 1e-6, so a narrower win might not hold for the text on its own.
-WINNING_MARGIN = 1e-5
+# Batching moves fp32 logits by about 1e-6, so a narrower win or gain might not hold for the text on its own.
+NOISE = 1e-5
 
 
 class SearchOver(Exception):
@@ -43,7 +43,7 @@ class Referee:
             return -np.inf
         (logits,) = yield Request(self._classifier.logits, [text.input])
         margin = float(self._goal.margin(logits))
-        if margin > WINNING_MARGIN:
+        if margin > NOISE:
             self._win = Win(text, logits)
             raise SearchOver
         return margin

@@ -1,5 +1,6 @@
 """The threat's constraints and an attack's own, applied to one text. Searches and the referee both ask here."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -8,8 +9,11 @@ from unswap.core.engine import Search, remembered
 from unswap.core.text import Edit, Swap, Text, plain
 from unswap.search.attacked_text import AttackedText
 from unswap.search.context import AttackContext
+from unswap.search.fit import log_probabilities
 from unswap.threats.constraint import Constraint
 from unswap.threats.constraints import Similarity
+from unswap.threats.legible import is_misspelling
+from unswap.threats.natural import FitsContext
 
 WHOLE = 400  # words: about all that a sentence encoder reads of a whole text
 
@@ -23,18 +27,19 @@ class Rules:
         self._attacked = attacked
         self._constraints = list(dict.fromkeys([*own, *context.threat.constraints()]))
 
-        frozen: set[int] = set()
+        self._frozen: set[int] = set()
         for constraint in self._constraints:
-            frozen.update(constraint.frozen_words(text, context.language))
+            self._frozen.update(constraint.frozen_words(text, context.language))
         low, high = attacked.visible_span
         visible = [position for position, (start, end) in enumerate(text.spans) if end > low and start < high]
-        self.positions = [position for position in visible if position not in frozen]
+        self.positions = [position for position in visible if position not in self._frozen]
 
         caps = [constraint.most_edits(text) for constraint in self._constraints]
         self.most_edits = min([len(text), *(cap for cap in caps if cap is not None)])
         tests = [constraint.edit_test(text, context.language, context.lexicon) for constraint in self._constraints]
         self._edit_tests = [test for test in tests if test]
         self._floors = [constraint for constraint in self._constraints if isinstance(constraint, Similarity)]
+        self._fit = next((constraint for constraint in self._constraints if isinstance(constraint, FitsContext)), None)
 
     def words(self, position: int, words: Iterable[str]) -> list[str]:
         """Those of `words` that may stand at `position`, whatever else has changed."""
@@ -49,9 +54,34 @@ class Rules:
         allowed = {position: self.words(position, words) for position, words in options.items()}
         return {position: words for position, words in allowed.items() if words}
 
+    def fitting(self, options: Mapping[int, Iterable[str]]) -> Search[dict[int, list[str]]]:
+        """`usable`, less the synonyms that do not fit their context. One pass settles that for the whole text."""
+        text = self._attacked.text
+        usable = self.usable(options)
+        edits = [text.word_edit(position, word) for position, words in usable.items() for word in words]
+        found = defaultdict(list)
+        for edit in (yield from self.in_context(edits)):
+            found[text.position_near(edit)].append(edit.new)
+        return dict(found)
+
+    def permits(self, edit: Edit) -> bool:
+        """Whether `edit` may be made, whatever else has changed."""
+        text = self._attacked.text
+        position = text.position_of(edit)
+        if position is not None:
+            return position in self.positions and bool(self.words(position, [edit.new]))
+        if edit.old and not self._frozen.isdisjoint(text.positions_touching(edit)):
+            return False
+        admitted = (constraint.admits_span(text, edit, self._context.language) for constraint in self._constraints)
+        return any(admitted) and self._passes(edit)
+
     def apply(self, current: Text, swaps: Sequence[Swap]) -> Search[list[Text]]:
-        """Make each swap alone on `current`. Returns the texts that stay within the rules, most similar first."""
-        texts = [current.swap(position, word) for position, word in swaps]
+        """`edited`, for swaps of words."""
+        return self.edited(current, [current.word_edit(position, word) for position, word in swaps])
+
+    def edited(self, current: Text, edits: Sequence[Edit]) -> Search[list[Text]]:
+        """Make each edit alone on `current`. Returns the texts that stay within the rules, most similar first."""
+        texts = [current.with_edit(edit) for edit in (yield from self.in_context(edits))]
         texts = [text for text in texts if self._fits(text)]
         for floor in self._floors:
             if not floor.only_wins:
@@ -60,9 +90,23 @@ class Rules:
                 texts = [texts[index] for index in order if cosines[index] >= floor.threshold]
         return texts
 
+    def in_context(self, edits: Sequence[Edit]) -> Search[list[Edit]]:
+        """Drop the synonyms that do not fit where they would stand."""
+        context = self._context
+        if not self._fit:
+            return list(edits)
+        known = self._attacked.fits
+        synonyms = [edit for edit in edits if edit not in known and self._is_synonym(edit)]
+        if synonyms:
+            found = yield from log_probabilities(context.masked_lm, self._attacked.text, synonyms)
+            known.update({edit: self._fit.holds(edit, found[edit], context.lexicon) for edit in synonyms})
+        return [edit for edit in edits if known.get(edit, True)]
+
     def allow(self, text: Text) -> Search[bool]:
         """Replay every edit of `text` against every constraint."""
-        if not (all(map(self._is_legal, text.changes)) and self._fits(text)):
+        if not (all(map(self.permits, text.changes)) and self._fits(text)):
+            return False
+        if len((yield from self.in_context(text.changes))) < len(text.changes):
             return False
         steps = [text.with_edits(text.changes[:count]) for count in range(1, len(text.changes) + 1)]
         for floor in self._floors:
@@ -71,12 +115,9 @@ class Rules:
                 return False
         return True
 
-    def _is_legal(self, edit: Edit) -> bool:
-        text = self._attacked.text
-        position = text.position_of(edit)
-        if position is None:
-            return any(constraint.admits_span(text, edit) for constraint in self._constraints)
-        return position in self.positions and bool(self.words(position, [edit.new]))
+    def _is_synonym(self, edit: Edit) -> bool:
+        is_of_a_word = self._attacked.text.position_of(edit) is not None
+        return is_of_a_word and not is_misspelling(edit.old, edit.new, self._context.language)
 
     def _passes(self, edit: Edit) -> bool:
         return all(test(edit) for test in self._edit_tests)

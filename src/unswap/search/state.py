@@ -4,11 +4,13 @@ import heapq
 from bisect import bisect
 from collections.abc import Sequence
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
+from unswap.core.classifier import DraftQuery
 from unswap.core.engine import Request, Search
-from unswap.core.text import Text
+from unswap.core.text import Edit, Text
 from unswap.search.attacked_text import AttackedText
 from unswap.search.context import AttackContext
 from unswap.search.referee import Referee, SearchOver, Win
@@ -17,7 +19,13 @@ from unswap.threats.constraint import Constraint
 
 CHARACTERS_IN_FLIGHT = 500_000
 SLACK = 200  # words past the truncation point that edits could pull into view
+FOR_FINALISTS = 4  # queries that drafts leave over
 NEAR = 0.2  # a miss is near once no more than this share of the clean margin is left
+
+
+class Scored(NamedTuple):
+    margin: float
+    text: Text
 
 
 class SearchState:
@@ -30,12 +38,17 @@ class SearchState:
         self.attacked = attacked
         self.text = attacked.text
         self.rules = Rules(context, attacked, constraints)
-        self.rng = Random(f"{context.seed} {name} {self.text.input!a}")  # no example depends on another
+        self._seed = f"{context.seed} {name} {self.text.input!a}"  # no example depends on another
+        self.rng = Random(self._seed)
+        self.is_drafting = False  # whether a published recipe may use drafts for now
         self.queries = 0
         self.gradients = 0
+        self.misled = 0  # how often a full pass has shown that drafts did not put the best edit first
         self.tried: list[Text] = []
         self._misses: list[tuple[float, int]] = []  # the nearest two: margin, and place in `tried`
         self._referee = Referee(context.classifier, attacked.goal, self.rules)
+
+        self._score = context.drafts.logits if context.drafts else context.classifier.fast_logits
 
         per_word = context.threat.queries_per_word
         self._budget = per_word * len(self.text) if per_word else None
@@ -50,6 +63,16 @@ class SearchState:
     @property
     def nearest_misses(self) -> list[Text]:
         return [self.tried[place] for _, place in self._misses]
+
+    @property
+    def best_margin(self) -> float:
+        """Of the attempts that missed."""
+        return max((margin for margin, _ in self._misses), default=-np.inf)
+
+    def start_again(self) -> None:
+        """For a search that uses nothing that this one found, and so has the same random draws and budget."""
+        self.rng.seed(self._seed)
+        self.queries = 0
 
     def clean_margin(self) -> Search[float]:
         """As the search sees it. This counts as a query."""
@@ -67,10 +90,29 @@ class SearchState:
         for start in range(0, len(missing), size):
             part = missing[start : start + size]
             inputs = [text.head(self._words_sent) for text in part]
-            logits = yield Request(self.context.classifier.fast_logits, inputs)
+            logits = yield Request(self._score, inputs)
             margins = self.attacked.goal.margin(np.asarray(logits))
             known.update(zip([text.key for text in part], margins.tolist()))
         return np.array([known[text.key] for text in texts])
+
+    def draft(self, text: Text, edits: Sequence[Edit], neighbours: int = 1) -> Search[np.ndarray]:
+        """What drafts promise that each edit of `text` would add to the attacker's margin.
+
+        Each counts as a query, as it would for an attacker without them. Those past the budget get minus infinity.
+        """
+        assert self.context.drafts
+        gains = np.full(len(edits), -np.inf)
+        if self._budget is not None:
+            edits = edits[: max(self._budget - self.queries - FOR_FINALISTS, 0)]
+        if not edits:
+            return gains
+        self.queries += len(edits)
+        spans = tuple((*text.current_span(edit), edit.new) for edit in edits)
+        query = DraftQuery(text.head(self._words_sent), spans, neighbours)
+        (logits,) = yield Request(self.context.drafts.estimates, [query])
+        margins = self.attacked.goal.margin(logits)
+        gains[: len(edits)] = margins[1:] - margins[0]
+        return gains
 
     def attempt(self, candidates: Sequence[Text]) -> Search[np.ndarray]:
         """The attacker's margin on each candidate. They are scored in order, a few at a time, until one wins."""

@@ -14,6 +14,14 @@ class Constraint(Protocol):
     """One rule on what an attacker may do. Write it as a frozen dataclass that lists this as its base.
 
     Each method has the answer of a constraint that does not care, so override only those that the rule needs.
+
+    Example:
+        @dataclass(frozen=True)
+        class OneEdit(unswap.Constraint):
+            def most_edits(self, text):
+                return 1
+
+        unswap.audit("model/", "dev.csv", threat=unswap.Threat(also=(OneEdit(),)))
     """
 
     def frozen_words(self, text: Text, language: Language) -> Collection[int]:
@@ -24,7 +32,7 @@ class Constraint(Protocol):
         """A test that each edit of `text` must pass on its own."""
         return None
 
-    def admits_span(self, text: Text, edit: Edit) -> bool:
+    def admits_span(self, text: Text, edit: Edit, language: Language) -> bool:
         """An edit that does not replace exactly one word is refused, unless some constraint admits it."""
         return False
 

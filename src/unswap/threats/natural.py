@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import groupby
 
+import numpy as np
 import regex
-from rapidfuzz.distance import OSA
 
 from unswap.core.text import Edit, Text, match_case, plain
 from unswap.language.addresses import in_addresses
@@ -13,9 +13,10 @@ from unswap.language.language import Language
 from unswap.language.lexicon import Lexicon
 from unswap.language.load import is_built_in
 from unswap.threats.constraint import Constraint, EditTest
+from unswap.threats.legible import is_misspelling
 
 CLOSE_COSINE = 0.8
-MIN_TYPO_LENGTH = 4  # one slip makes a shorter word unreadable
+UNKNOWN_COSINE = 0.5  # for a pair that only the thesaurus has
 HEADLINE = 4  # capitalised words in a row that are no longer taken for a name
 
 _NEW_SENTENCE = regex.compile(r"[.!?:|\n\"\u201c]|--|\s-\s")
@@ -38,13 +39,35 @@ class Natural(Constraint):
         name_starts = {text.spans[position][0] for position in name_positions(text, language, lexicon)}
 
         def keeps_meaning(edit: Edit) -> bool:
+            if text.position_of(edit) is None:  # it stands only if some constraint admits it
+                return True
             if any(map(language.is_negation, edit.new.split())):
                 return False
-            if _is_slip(edit, language):
-                return len(edit.old) >= MIN_TYPO_LENGTH
+            if is_misspelling(edit.old, edit.new, language):
+                return True
             return edit.start not in name_starts and _is_close_synonym(edit, language, lexicon)
 
         return keeps_meaning
+
+    def admits_span(self, text: Text, edit: Edit, language: Language) -> bool:
+        """A missing space between two words, unless they then make another."""
+        words = [text.words[position] for position in text.positions_touching(edit)]
+        return (edit.old, edit.new) == (" ", "") and len(words) == 2 and "".join(words) not in language.thesaurus
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitsContext(Constraint):
+    """A synonym must have the sense that the word has here. The less close it is, the likelier it must be there.
+
+    It needs the masked language model, so `Rules` applies it, in batches.
+    """
+
+    threshold: float = 0.35
+    nats_per_cosine: float = 30
+
+    def holds(self, edit: Edit, log_probability: float, lexicon: Lexicon) -> bool:
+        cosine = np.nan_to_num(lexicon.cosines(edit.old, [edit.new])[0], nan=UNKNOWN_COSINE)
+        return bool(cosine + log_probability / self.nats_per_cosine >= self.threshold)
 
 
 def name_positions(text: Text, language: Language, lexicon: Lexicon) -> set[int]:
@@ -59,11 +82,6 @@ def name_positions(text: Text, language: Language, lexicon: Lexicon) -> set[int]
     return names
 
 
-def _is_slip(edit: Edit, language: Language) -> bool:
-    """One character away, and not another word."""
-    return edit.new not in language.thesaurus and OSA.distance(plain(edit.old), plain(edit.new)) == 1
-
-
 def _is_close_synonym(edit: Edit, language: Language, lexicon: Lexicon) -> bool:
     old = edit.old
     new = edit.new
@@ -72,7 +90,7 @@ def _is_close_synonym(edit: Edit, language: Language, lexicon: Lexicon) -> bool:
         and not language.is_number(new)
         and not language.is_stop_word(new)
         and language.thesaurus.same_form(old, new)
-        and lexicon.cosines(old, [new])[0] >= CLOSE_COSINE
+        and (lexicon.cosines(old, [new])[0] >= CLOSE_COSINE or plain(new) in language.thesaurus.synonyms(old))
         and not language.thesaurus.are_antonyms(old, new)
         and _is_reversed(old, language) == _is_reversed(new, language)
     )

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from unswap.threats.constraint import Constraint
 from unswap.threats.constraints import WINDOW_SIMILARITY, KeepWords, MaxChanged, Similarity
-from unswap.threats.natural import Natural
+from unswap.threats.natural import FitsContext, Natural
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +45,7 @@ class Threat:
         if self.similarity:
             found.append(self.similarity)
         if self.natural:
-            found.append(Natural())
+            found += [Natural(), FitsContext()]
         if self.protected:
             found.append(KeepWords(tuple(sorted(self.protected))))
         return [*found, *self.also]

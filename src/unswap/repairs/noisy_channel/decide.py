@@ -31,7 +31,7 @@ def check_threshold(threshold: float) -> None:
         raise InputError(f"A repair's threshold is a chance above 0 and up to 1, not {threshold}.")
 
 
-def decide(parsed: ParsedText, log_odds: LogOdds, threshold: float) -> Repaired:
+def repaired(parsed: ParsedText, log_odds: LogOdds, threshold: float) -> Repaired:
     rate_chances = _rate_chances(_word_totals(parsed, log_odds).values())
     chances = _edit_chances(parsed, log_odds, rate_chances)
     text = _edited(parsed, log_odds, [position for position in log_odds if chances[position] >= threshold])

@@ -7,10 +7,6 @@ from unswap.repairs.noisy_channel.decide import text_without_context
 from unswap.repairs.noisy_channel.parse import parse
 
 
-def lets_through(words: Sequence[str], index: CandidateIndex, least_odds: float) -> list[bool]:
-    """`least_odds` is the log-odds without context above which the repair reads a word."""
-    return [not parsed.undisguised and not parsed.replaceable(least_odds) for parsed in parse(words, index)]
-
-
 def likely_readings(words: Sequence[str], index: CandidateIndex, least_odds: float, threshold: float) -> list[str]:
+    """`least_odds` is the log-odds without context above which the repair reads a word."""
     return [text_without_context(parsed, parsed.replaceable(least_odds), threshold) for parsed in parse(words, index)]

@@ -70,6 +70,8 @@ def what_was_tested(audit: Audit) -> dict[str, str]:
     lines["Data"] = f"{summary['data']} ({summary['columns']}{left_out})"
     lines["Threat"] = f"{summary['threat']} ({_limits(summary['threat_limits'])})"
     lines["Attacks"] = f"the suite {summary['suite']}" if summary["suite"] else ", ".join(summary["attack_names"])
+    if "not_tried" in summary:
+        lines["Not tried"] = "; ".join(summary["not_tried"])
     lines["Lexicon"] = summary["lexicon"]
     lines["Helper models"] = f"{summary['encoder']} for similarity, {summary['masked_lm']} to suggest words"
     if summary.get("reused"):
