@@ -1,6 +1,6 @@
 """Stock TextFooler and PWWS on fine-tuned BERT-base victims, and `guided` against TextFooler under the same threat.
 
-The runs stay in --out, where repair_quality.py reads them, and resume if interrupted.
+They run in fp32, so that every query is a full pass. The runs stay in --out, and resume if interrupted.
 """
 
 import resource
@@ -42,11 +42,17 @@ def compare(textfooler, guided):
 
 for entry in args.sets:
     name, n = entry.split(":")
-    model, audits = unswap.load(args.victims / name), {}
+    model, audits = unswap.load(args.victims / name, precision="fp32"), {}
     for attack in args.attacks:
         out = args.out / f"{name}-{args.threat}-{attack}-{n}"
         audit = unswap.audit(
-            model, args.data / TEST_FILES[name], attacks=[attack], threat=args.threat, n=int(n), out=out
+            model,
+            args.data / TEST_FILES[name],
+            attacks=[attack],
+            threat=args.threat,
+            n=int(n),
+            precision="fp32",
+            out=out,
         )
         # As in the public figures, a text with nothing to edit counts as a failed attack here.
         left = share(outcome.outcome in ("survived", "untested") for outcome in audit.outcomes)

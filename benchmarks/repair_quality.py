@@ -58,7 +58,8 @@ def wins(attack):
 
 
 def transferred(path):
-    public = random.Random(0).sample(rows(path), min(args.transferred, len(rows(path))))
+    first_half = rows(path)[: len(rows(path)) // 2]  # settings are chosen on the second
+    public = random.Random(0).sample(first_half, min(args.transferred, len(first_half)))
     originals = {row["adversarial"]: row["original"] for row in public}
     fooled = where([(row["adversarial"], row["label"]) for row in public], False)
     right = where([(originals[text], label) for text, label in fooled], True)

@@ -19,7 +19,7 @@ args = arguments(
     __doc__,
     peer=None,
     model=DISTILBERT,
-    attacks=["pwws:100", "textfooler:100", "deepwordbug:100", "bae:20", "bert-attack:20"],
+    attacks=["pwws:200", "textfooler:200"],
     as_shipped=["pwws:2", "textfooler:2"],
 )
 texts, model, lexicon = rows(args.data / "sst2/validation.jsonl.gz"), unswap.load(args.model), unswap.load_lexicon()
@@ -54,13 +54,3 @@ for entry in args.attacks:
         slower = sum(r["seconds"] for r in textattack(recipe, few, "stock")) / sum(r["seconds"] for r in theirs[:few])
         print(f"  as shipped it is {slower:.1f} times slower again on the first {few} texts:", end=" ")
         print(f"{slower * seconds / ours['seconds']:.0f} times in all")
-    if recipe == "textfooler":
-        ours = unswap.audit(model, texts[:n], attacks=["guided"], threat="stock").summary
-        own = ours["attacks"]["guided"]
-        line("unswap's guided", ours["seconds"], own["broken"], own["attacked"] + own["untested"], own["mean_queries"])
-        suite = unswap.audit(model, texts[:n]).summary
-        print(
-            f"  the default audit takes {suite['seconds']:.1f} s, {seconds / suite['seconds']:.1f} times sooner;",
-            end=" ",
-        )
-        print(f"robust accuracy {suite['robust_accuracy']:.0%}", flush=True)
