@@ -10,12 +10,14 @@ from hypothesis import strategies as st
 from rapidfuzz.fuzz import partial_ratio
 
 import unswap
+from unswap.core.outcome import Outcome
 from unswap.core.text import Edit
 from unswap.language.disguises import undisguised
 from unswap.language.english.language import ENGLISH
 from unswap.language.lexicon import WordTable
 from unswap.language.look_alikes import fonts, look_alikes
 from unswap.language.misspellings import Misspeller
+from unswap.results.report.pieces import pieces
 from unswap.results.report.wording import what_was_tested
 from unswap.threats.legible import is_misspelling
 
@@ -146,3 +148,12 @@ def test_a_result_says_what_was_not_tried():
     assert "paraphrase and translation" in suite and not any(
         "disguised words" in line or "20%" in line for line in suite
     )
+
+
+def test_a_report_marks_a_missing_space_with_its_words():
+    edits = [Edit(6, " ", ""), Edit(11, " ", ""), Edit(21, "plot", "pl0t")]
+    outcome = Outcome(row=0, attack="", outcome="broken", text="a very dull film, no plot", label="", edits=edits)
+    found = pieces(outcome)
+    assert [piece for piece in found if piece.new] == [("very dull", "verydull"), (" film,", "film,"), ("plot", "pl0t")]
+    assert "".join(piece.old for piece in found) == outcome.text
+    assert "".join(piece.new or piece.old for piece in found) == "a verydullfilm, no pl0t"

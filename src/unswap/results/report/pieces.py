@@ -21,4 +21,15 @@ def pieces(outcome: Outcome) -> list[Piece]:
         found.append(Piece(edit.old, edit.new))
         end = edit.start + len(edit.old)
     found.append(Piece(text[end:], None))
+    for place in range(1, len(found), 2):
+        if found[place].old.isspace():
+            found[place - 1 : place + 2] = _with_its_words(*found[place - 1 : place + 2])
     return found
+
+
+def _with_its_words(before: Piece, space: Piece, after: Piece) -> list[Piece]:
+    """A marked space cannot be seen, so the words beside it are marked along."""
+    head, gap, left = before.old.rpartition(" ")
+    right, next_gap, tail = after.old.partition(" ")
+    joined = Piece(left + space.old + right, f"{left}{space.new}{right}")
+    return [Piece(head + gap, None), joined, Piece(next_gap + tail, None)]

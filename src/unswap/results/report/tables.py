@@ -56,6 +56,7 @@ def comparison_table(audits: Sequence[Audit]) -> ReportTable:
 
 def weak_words(audit: Audit) -> list[ReportTable]:
     edits = [edit for outcome in worst_cases(audit.outcomes) for edit in outcome.edits]
+    edits = [edit for edit in edits if not edit.old.isspace()]  # a missing space is no word
     if not edits:
         return []
     words = Counter(edit.old.lower() for edit in edits)
