@@ -50,11 +50,6 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, RuntimeError) and any(words in str(error).lower() for words in _OUT_OF_MEMORY)
 
 
-def weight_levels() -> int:
-    """Without VNNI, pairs of 8-bit products are summed in 16 bits, and only 7-bit weights cannot overflow that."""
-    return 127 if _cpu_has("avx512_vnni", "avx_vnni") else 63
-
-
 def token_budget(device: torch.device) -> int:
     """Tokens in a batch: on a CPU, few enough that activations stay in cache."""
     return 768 if device.type == "cpu" else 32768

@@ -1,6 +1,7 @@
 """Linear layers for inference, in a chosen precision. The model's own weights are never changed."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import torch
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, pad
 from torch.overrides import TorchFunctionMode
 
-from unswap.runtime.hardware import has_onednn, weight_levels
+from unswap.runtime.hardware import has_onednn
 
 Linear = Callable[[Tensor], Tensor]
 
@@ -60,10 +61,7 @@ class Int8Linear:
         if self.weight is not None:
             self._calibrate(x, self.weight)
         levels, step = self.quantize(x)
-        levels = _to_a_round_size(levels)
-        product = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, 128, self.packed, self.steps, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        )[: len(x)]
+        product = _int8_product(_to_a_round_size(levels), self.packed, self.steps, self.zeros)[: len(x)]
         return torch.addcmul(self.bias, product, step, out=product)
 
     def quantize(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -83,6 +81,25 @@ class Int8Linear:
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
         self.packed = torch.ops.onednn.qlinear_prepack(weight.div_(self.steps[:, None]).round_().to(torch.int8), None)
         self.weight = None
+
+
+@cache
+def weight_levels() -> int:
+    """Without VNNI, pairs of 8-bit products are summed in 16 bits, and only 7-bit weights cannot overflow that.
+
+    This tries the largest product, since oneDNN can be set to use less than the CPU has.
+    """
+    size = 64
+    packed = torch.ops.onednn.qlinear_prepack(torch.full((size, size), 127, dtype=torch.int8), None)
+    levels = torch.full((size, size), 255, dtype=torch.uint8)
+    product = _int8_product(levels, packed, torch.ones(size), torch.zeros(size, dtype=torch.long))
+    return 127 if bool((product == size * 127 * 127).all()) else 63
+
+
+def _int8_product(levels: Tensor, packed: Tensor, steps: Tensor, zeros: Tensor) -> Tensor:
+    return torch.ops.onednn.qlinear_pointwise(
+        levels, 1.0, 128, packed, steps, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+    )
 
 
 def _to_a_round_size(rows: Tensor) -> Tensor:
