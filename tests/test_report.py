@@ -72,3 +72,15 @@ def test_the_page_in_a_browser(result, scheme, background):
         assert page.locator("article dt").all_inner_texts() == ["Original", "Attacked", "Bare attack", "Repaired"]
         assert page.locator("article dd").first.text_content() == HOSTILE
         assert not page.locator("img").count() and len(requests) == 1 and not errors
+
+
+def test_an_exported_pair_has_textattacks_keys(tmp_path):
+    def guard(pairs):
+        return [[1, 2 * ("great" in second.split())] for _, second in pairs]
+
+    rows = [{"premise": "A plain film.", "hypothesis": "a great story", "label": 1}]
+    result = unswap.audit(guard, rows, attacks="deepwordbug", threat="stock")
+    unswap.export(result, tmp_path / "log.csv", kind="textattack")
+    assert (
+        "[[[[Text]]]]: A plain film.<SPLIT>[[[[Text_pair]]]]: a [[great]] story" in (tmp_path / "log.csv").read_text()
+    )
