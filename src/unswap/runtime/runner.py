@@ -59,8 +59,7 @@ class Runner:
     @property
     def lean_pass(self) -> Callable[[Pack], Tensor] | None:
         """None if the model has none. It is built again once the weights have changed."""
-        if versions(self._weights) != self._versions:
-            self._forget_probes()
+        self._notice_new_weights()
         return self._lean[1]
 
     def batching(self, *, fast: bool = False) -> Batching:
@@ -110,8 +109,7 @@ class Runner:
 
     def run(self, rows: Sequence[Tokens], *, fast: bool) -> Iterator[tuple[list[int], Tensor]]:
         """Yield, for each batch, the indices of its rows and the head's result."""
-        if versions(self._weights) != self._versions:
-            self._forget_probes()
+        self._notice_new_weights()
         lean = self._lean[1] if fast else None
 
         @torch.no_grad()
@@ -176,6 +174,10 @@ class Runner:
         # GPT-2's tokenizer makes no token of an empty text, and no model takes an empty sequence.
         blank = Tokens((self.tokenizer.eos_token_id or 0,), (0,) if "token_type_ids" in encoded else None)
         return [row if row.ids else blank for row in rows]
+
+    def _notice_new_weights(self) -> None:
+        if versions(self._weights) != self._versions:
+            self._forget_probes()
 
     def _forget_probes(self) -> None:
         for name in ("_lean", "_batching", "_is_half"):
