@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from functools import partial
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,13 +38,11 @@ def repair_command(
     table = shared.table_from(data, context.params, labelled=False)
     with loading_for_good():
         from unswap.cli.console import say
-        from unswap.cluster.pool import workers as start_workers
-        from unswap.cluster.start import LOCAL
         from unswap.language.load import load_lexicon
-        from unswap.repairs.apply import repaired_rows
+        from unswap.repairs.repair_file import rows_through
 
         chosen = shared.repair_from(method, context.params, lexicon=lexicon, language=language)
-        if not ray or ray == LOCAL:  # a local Ray's workers cannot download the model
+        if not ray:
             chosen([_WARM_UP])
 
     if ray:
@@ -53,8 +51,7 @@ def repair_command(
         # `describe` takes half a second to hash the model, but a user's lexicon could take longer to read again.
         lexicon_name = chosen.describe()["lexicon"] if lexicon else load_lexicon(None, language).name
         say(f"{table}; lexicon {lexicon_name}")
-    with start_workers(ray, lambda: chosen, count=workers, device=device) as pool:
-        rows = repaired_rows(table, partial(pool.map, ordered=True) if pool else partial(map, chosen))
+    with closing(rows_through(chosen, table, ray, workers, device)) as rows:
         if out:
             _save(rows, table.names, out)
         else:

@@ -1,6 +1,6 @@
 """`unswap.repair_file`: repair every row of a table, and save the result."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -68,7 +68,7 @@ def repair_file(
 
 def rows_through(
     repair: Repair, table: Table, address: str | None, workers: int | None, device: str | None
-) -> Iterator[Row]:
+) -> Generator[Row, None, None]:
     """The repaired rows, in order. With an `address`, Ray's workers repair them."""
     if address == LOCAL:
         repair.describe()  # downloads the repair's model, which a local Ray's workers cannot do
