@@ -392,7 +392,7 @@ def test_a_model_loaded_for_int8_is_served_exactly(serve, victim):
 
 def test_the_models_own_cutoff_decides_the_first_label(serve, model):
     classifier = unswap.load(model)
-    classifier.decision = Cutoff(label=1, probability=0.99)
+    classifier.decision = Cutoff(labels=(1,), probability=0.99)
     client = serve(classifier)
     assert predict(client, "a").json() == [{"label": "short", "score": -1}, {"label": "long", "score": 1}]
     assert predict(client, "a" * 9).json()[0]["label"] == "long"

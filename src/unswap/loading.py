@@ -12,9 +12,13 @@ from typing import Any
 from unswap.core.classifier import Classifier
 from unswap.core.engine import summary_of
 from unswap.core.text import Input
+from unswap.core.wrapper import innermost
+from unswap.defenses.defended import with_cutoffs
 from unswap.defenses.saved import open_saved
 from unswap.errors import InputError, RunError
+from unswap.models.cutoffs import Cutoffs, by_index, is_multi_label
 from unswap.models.estimator import open_estimator
+from unswap.models.flagging import plainly_flagging
 from unswap.models.function import FunctionClassifier, open_function
 from unswap.models.hub_pipeline import open_pipeline
 from unswap.models.huggingface import open_checkpoint, open_network
@@ -29,6 +33,7 @@ def load(
     tokenizer: Any = None,
     *,
     labels: Sequence[Any] | None = None,
+    cutoff: Cutoffs | None = None,
     precision: str = "auto",
     device: str | None = None,
     output: str | None = None,
@@ -43,6 +48,8 @@ def load(
             transformers model or pipeline, a scikit-learn pipeline, or a function from texts to scores or labels.
         tokenizer: For a transformers model that has none saved beside it.
         labels: Names for the model's outputs, in order.
+        cutoff: The probability above which the model flags, such as {"spam": 0.9}. A lone number is for every label
+            of a multi-label model, or for a label that is plainly named like spam.
         precision: Of the fast pass that steers searches: auto, fp32, bf16, fp16 or int8.
         device: Where to put a model that is loaded by name. Any other model stays where it is.
         output: What a function returns, if its answers leave that open: logits, probabilities or labels.
@@ -70,10 +77,21 @@ def load(
     )
     classifier = _opened(model, options)
     if output is not None:
-        function = classifier.bare or classifier
+        function = innermost(classifier)
         if not isinstance(function, FunctionClassifier):
             raise InputError("--output says what a function returns, and this model is none. Leave it out.")
         function.declare_output(output)
+    classifier = _relabelled(classifier, labels)
+    return classifier if cutoff is None else deployed_at(cutoff, classifier)
+
+
+def deployed_at(cutoff: Cutoffs, classifier: Classifier, flagging: Sequence[int] = ()) -> Classifier:
+    """A lone number is for the labels `flagging`, or else for those that plainly flag."""
+    flagging = flagging or plainly_flagging(classifier.labels, is_multi_label=is_multi_label(classifier))
+    return with_cutoffs(classifier, by_index(cutoff, classifier.labels, flagging))
+
+
+def _relabelled(classifier: Classifier, labels: Sequence[Any] | None) -> Classifier:
     if labels is None or list(map(str, labels)) == list(classifier.labels):
         return classifier
     if len(labels) != len(classifier.labels):

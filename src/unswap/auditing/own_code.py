@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from unswap.core.classifier import Classifier
+from unswap.core.wrapper import innermost
 from unswap.language.languages import LANGUAGES
 from unswap.repairs.revision import folder_digest
 from unswap.results.settings import Conditions, digest
@@ -40,7 +41,7 @@ def _parts(attack: Attack, threat: Threat) -> list[Any]:
 
 def _parts_beside_the_revision(classifier: Classifier) -> list[Any]:
     """A subclass inherits a revision, and may still change the answers."""
-    bare = classifier.bare or classifier
+    bare = innermost(classifier)
     return [bare] if _is_own(bare) and bare.describe().revision else []
 
 

@@ -24,6 +24,7 @@ Device = Annotated[str | None, Option(help="Such as cpu or cuda:1. A GPU is used
 Repair = Annotated[str | None, Option(help="Defend the model: auto, mask-defense, or a fitted or saved folder.")]
 RepairLexicon = Annotated[Path | None, Option(help="The repair's word vectors.")]
 Output = Annotated[str | None, Option(help="What a function returns: logits, probabilities or labels.")]
+Cutoff = Annotated[str | None, Option(help="The probability above which a guard flags: 0.9, or 'spam=0.9,scam=0.7'.")]
 Ray = Annotated[str | None, Option(metavar="[ADDRESS]", help="Spread the work over Ray: a cluster, or a local one.")]
 Workers = Annotated[int | None, Option(help="With --ray.  [default: one for each GPU, or else for each core]")]
 
@@ -118,6 +119,18 @@ def label_pairs(entries: list[str] | None) -> dict[str, str]:
             in_file, _, in_model = pair.rpartition("=")
             label_map[in_file.strip()] = in_model.strip()
     return label_map
+
+
+def cutoffs(given: str | None) -> float | dict[str, float] | None:
+    if given is None:
+        return None
+    try:
+        if "=" not in given:
+            return float(given)
+        pairs = [pair.rpartition("=") for pair in given.split(",")]
+        return {label.strip(): float(value) for label, _, value in pairs}
+    except ValueError:
+        raise InputError(f"--cutoff is a number like 0.9, or pairs like 'spam=0.9,scam=0.7', not {given!r}.") from None
 
 
 def names(joined: str | None) -> list[str] | None:

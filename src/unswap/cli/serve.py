@@ -26,6 +26,7 @@ def serve_command(
     model_timeout: Annotated[float, Option(help="Seconds before a batch is stuck.")] = ServerLimits.model_timeout,
     repair_lexicon: shared.RepairLexicon = None,
     labels: shared.Labels = None,
+    cutoff: shared.Cutoff = None,
     output: shared.Output = None,
     precision: Annotated[str, Option(help="The repair's: auto, fp32, bf16, fp16 or int8.")] = "auto",
     device: shared.Device = None,
@@ -34,6 +35,6 @@ def serve_command(
     from unswap.cli.console import say
     from unswap.serving.serve import serve
 
-    # Every option is a keyword of the function, and only the labels are written differently.
-    keywords: dict[str, Any] = context.params | {"labels": shared.names(labels)}
+    # Every option is a keyword of the function, and only these two are written differently.
+    keywords: dict[str, Any] = context.params | {"labels": shared.names(labels), "cutoff": shared.cutoffs(cutoff)}
     serve(announce=say, **keywords)

@@ -21,6 +21,8 @@ class Description:
     output: str | None = None  # what a function returns
     repair: dict[str, Any] | None = None
     random: bool = False
+    cutoffs: dict[str, float] | None = None  # by label, if the user has set any
+    guard: dict[str, Any] | None = None  # `flags`: the labels that flag, `of`: all of the model's, and `cutoff`
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""How a model turns its logits into one label."""
+"""How a model turns its logits into labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from unswap.errors import InputError
+
+DEFAULT_CUTOFF = 0.5
 
 
 class Decision(Protocol):
@@ -25,22 +27,50 @@ class Argmax:
 
 @dataclass(frozen=True)
 class Cutoff:
-    """`label` once its probability passes `probability`, and otherwise the likeliest of the rest."""
+    """The likeliest of `labels` once they pass `probability` together, and otherwise the likeliest of the rest."""
 
-    label: int
+    labels: tuple[int, ...]
     probability: float
 
     def __post_init__(self) -> None:
-        if not 0 < self.probability < 1:
-            raise InputError(f"A cut-off is a probability between 0 and 1, not {self.probability}.")
+        _check_cutoff(self.probability)
 
     def standings(self, logits: np.ndarray) -> np.ndarray:
         standings = np.array(logits, np.float64)
-        others = np.delete(standings, self.label, axis=-1)
-        log_odds = standings[..., self.label] - np.logaddexp.reduce(others, axis=-1)
-        needed = log(self.probability / (1 - self.probability))
-        standings[..., self.label] = others.max(-1) + log_odds - needed
+        own = standings[..., list(self.labels)]
+        others = np.delete(standings, self.labels, axis=-1)
+        log_odds = np.logaddexp.reduce(own, axis=-1) - np.logaddexp.reduce(others, axis=-1)
+        best = others.max(-1) + log_odds - log_odds_of(self.probability)
+        standings[..., list(self.labels)] = own - own.max(-1, keepdims=True) + best[..., None]
         return standings
+
+
+@dataclass(frozen=True)
+class Independent:
+    """A multi-label model's: each logit is its label's log-odds, and a text has every label that stands above 0."""
+
+    cutoffs: tuple[float, ...] | None = None  # one for each label; None if the user has set none
+
+    def __post_init__(self) -> None:
+        for cutoff in self.cutoffs or ():
+            _check_cutoff(cutoff)
+
+    def standings(self, logits: np.ndarray) -> np.ndarray:
+        needed = [log_odds_of(cutoff) for cutoff in self.cutoffs or [DEFAULT_CUTOFF]]
+        return np.asarray(logits, np.float64) - needed
+
+
+def _check_cutoff(probability: float) -> None:
+    if not 0 < probability < 1:
+        raise InputError(f"A cut-off is a probability between 0 and 1, not {probability}.")
+
+
+def log_odds_of(probability: float) -> float:
+    return log(probability / (1 - probability))
+
+
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -log_odds))
 
 
 def decide(decision: Decision, logits: np.ndarray) -> np.ndarray:

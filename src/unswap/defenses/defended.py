@@ -1,26 +1,26 @@
 """A classifier behind a defense. It is a `Classifier` too, so attacking a defense needs no code of its own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from unswap.core.classifier import Classifier, Description, Drafts, Gradients, Preview
+from unswap.core.classifier import Classifier, Description, Drafts, Preview
 from unswap.core.text import Input
+from unswap.core.wrapper import Wrapper
 from unswap.defenses.defense import Defense
 from unswap.defenses.repair_first import RepairFirst
+from unswap.models.cutoffs import WithCutoffs
 from unswap.repairs.repair import Repair
 
 
-class Defended:
+class Defended(Wrapper):
     """`inner` may be defended itself."""
 
     def __init__(self, inner: Classifier, defense: Defense) -> None:
-        self.inner = inner
+        super().__init__(inner)
         self.defense = defense
-        self.labels = inner.labels
-        self.decision = inner.decision
-        self.unknown = inner.unknown
         self.bare = inner.bare or inner
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
@@ -29,21 +29,9 @@ class Defended:
     def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
         return self.defense.logits(texts, self.inner.fast_logits)
 
-    def preview(self, words: Sequence[str]) -> list[str]:
-        readings = list(words)
-        for defense in defenses_of(self):
-            readings = defense.preview(readings)
-        return readings
-
-    def gradients(self) -> Gradients | None:
-        return self.inner.gradients()
-
     def drafts(self) -> Drafts | None:
         drafts = self.inner.drafts()
         return drafts and replace(drafts, logits=self.fast_logits)
-
-    def visible_span(self, text: Input) -> tuple[int, int]:
-        return self.inner.visible_span(text)
 
     def truncates(self, text: Input) -> bool:
         return self.inner.truncates(self.defense.rewrite([text])[0])
@@ -70,14 +58,28 @@ def behind(defenses: Iterable[Defense], classifier: Classifier) -> Classifier:
 
 def defenses_of(classifier: Classifier) -> list[Defense]:
     """In the order in which a text meets them."""
-    if not isinstance(classifier, Defended):
+    if not isinstance(classifier, Wrapper):
         return []
-    return [classifier.defense, *defenses_of(classifier.inner)]
+    own = [classifier.defense] if isinstance(classifier, Defended) else []
+    return own + defenses_of(classifier.inner)
 
 
 def preview_of(classifier: Classifier) -> Preview | None:
     """None for a model without defenses."""
-    return classifier.preview if isinstance(classifier, Defended) else None
+    defenses = defenses_of(classifier)
+    return partial(_preview, defenses) if defenses else None
+
+
+def _preview(defenses: Sequence[Defense], words: Sequence[str]) -> list[str]:
+    readings = list(words)
+    for defense in defenses:
+        readings = defense.preview(readings)
+    return readings
+
+
+def with_cutoffs(classifier: Classifier, cutoffs: Mapping[int, float]) -> Classifier:
+    """The cut-offs go behind the defenses, so that those stay in front."""
+    return behind(defenses_of(classifier), WithCutoffs(classifier.bare or classifier, cutoffs))
 
 
 def rewritten(classifier: Classifier, texts: Sequence[Input]) -> list[Input]:

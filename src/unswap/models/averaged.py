@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from unswap.core.classifier import Classifier, Description, Drafts, Gradients
+from unswap.core.classifier import Classifier, Description, Drafts
 from unswap.core.text import Input
+from unswap.core.wrapper import Wrapper
 
 STEADY = 0.05  # the noise that a search can bear, as a share of the typical margin
 FEWEST = 4  # draws for a search
@@ -14,18 +15,13 @@ MOST = 64
 REFEREE_FACTOR = 4  # the referee takes this many times the draws of a search
 
 
-class Averaged:
+class Averaged(Wrapper):
     """Noise spoils a search's ranking and fakes wins. Here the referee always judges on fresh draws."""
 
     def __init__(self, inner: Classifier, noise: float) -> None:
         """`noise` is the deviation of one draw's margin, as a share of the typical margin."""
-        self.noise = noise
+        super().__init__(inner)
         self.draws = int(np.clip((noise / STEADY) ** 2, FEWEST, MOST))
-        self.inner = inner
-        self.labels = inner.labels
-        self.unknown = inner.unknown
-        self.decision = inner.decision
-        self.bare = inner.bare
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
         return self._mean(texts, REFEREE_FACTOR * self.draws)
@@ -37,20 +33,8 @@ class Averaged:
         drafts = self.inner.drafts()
         return drafts and replace(drafts, logits=self.fast_logits)
 
-    def visible_span(self, text: Input) -> tuple[int, int]:
-        return self.inner.visible_span(text)
-
-    def gradients(self) -> Gradients | None:
-        return self.inner.gradients()
-
-    def truncates(self, text: Input) -> bool:
-        return self.inner.truncates(text)
-
     def describe(self) -> Description:
         return replace(self.inner.describe(), random=True)
-
-    def with_options(self, *, precision: str | None = None, labels: Sequence[str] | None = None) -> Classifier:
-        return Averaged(self.inner.with_options(precision=precision, labels=labels), self.noise)
 
     def _mean(self, texts: Sequence[Input], draws: int) -> np.ndarray:
         return np.mean([self.inner.logits(texts) for _ in range(draws)], axis=0)

@@ -35,7 +35,7 @@ class EstimatorClassifier:
         self._method = _deciding_method(estimator, final)
         self.decision: Decision = Argmax()
         if self._method == "predict_proba" and self._threshold and 0 < self._threshold < 1:
-            self.decision = Cutoff(self._positive, self._threshold)
+            self.decision = Cutoff((self._positive,), self._threshold)
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
         if not len(texts):

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ def serve(
     port: int = defaults.PORT,
     api_key: str | None = None,
     labels: Sequence[Any] | None = None,
+    cutoff: float | Mapping[Any, float] | None = None,
     output: str | None = None,
     device: str | None = None,
     precision: str = "auto",
@@ -46,6 +47,7 @@ def serve(
         port: 0 picks a free one.
         api_key: What callers must send as a bearer. By default, the variable UNSWAP_API_KEY.
         labels: Names for the model's outputs, in order.
+        cutoff: The probability above which the model flags, as for `unswap.load`.
         output: What a function returns, if its answers leave that open: "logits", "probabilities" or "labels".
         device: Such as "cpu" or "cuda:1".
         precision: The repair's. The classifier is served in fp32.
@@ -62,7 +64,7 @@ def serve(
         unswap.serve("model/", repair="auto", port=8080)
     """
     if not model:
-        _check_without_model(repair, labels, output)
+        _check_without_model(repair, labels=labels, cutoff=cutoff, output=output)
     elif not repair:
         _check_without_repair(model, device, masked_lm, precision)
     server_limits = ServerLimits(**limits)
@@ -86,18 +88,19 @@ def serve(
             raise InputError(f"--masked-lm does not apply to the fitted repair {opened.folder}. Leave it out.")
         classifier = None
         if model:
-            classifier = load(model, labels=labels, output=output, precision="fp32", device=device)
+            classifier = load(model, labels=labels, cutoff=cutoff, output=output, precision="fp32", device=device)
         server = make_server(Backend(classifier, opened, server_limits), api_key, bound)
         announce(f"Serving on {url_of(bound)}")
         server.run([bound])
 
 
-def _check_without_model(repair: Any, labels: Sequence[Any] | None, output: str | None) -> None:
+def _check_without_model(repair: Any, **of_the_classifier: Any) -> None:
     if not repair:
         raise InputError("Name a model, a --repair, or both.")
-    if labels or output:
-        flag = "--labels" if labels else "--output"
-        raise InputError(f"{flag} is a setting of the classifier. Name a model, or leave it out.")
+    for name, value in of_the_classifier.items():
+        if value:
+            flag = "--" + name.replace("_", "-")
+            raise InputError(f"{flag} is a setting of the classifier. Name a model, or leave it out.")
 
 
 def _check_without_repair(model: Any, device: str | None, masked_lm: str | None, precision: str) -> None:
