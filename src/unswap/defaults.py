@@ -4,5 +4,7 @@ AUDIT_SAMPLE = 200  # texts
 THREAT = "natural"
 MASK_DEFENSE_ALPHA = 2.0
 MASK_DEFENSE_EDITS = 3
+MAX_CALLS = 1000  # to an HTTP endpoint
+RATE_LIMIT = 10.0  # calls a second
 HOST = "127.0.0.1"
 PORT = 8080

@@ -1,11 +1,12 @@
 """Turn whatever a user calls their model into a `Classifier`."""
 
+import logging
 import os
 import pkgutil
 import re
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ from unswap.models.options import LoadOptions
 # Each gives None for a model that is not of its kind. Many are callable too, so functions come last.
 KINDS = [open_saved, open_checkpoint, open_network, open_pipeline, open_estimator, open_function]
 
+_log = logging.getLogger("unswap")
+
 
 def load(
     model: Any,
@@ -38,6 +41,9 @@ def load(
     device: str | None = None,
     output: str | None = None,
     timeout: float | None = None,
+    max_calls: int | None = None,
+    rate_limit: float | None = None,
+    announce: Callable[[str], None] | None = None,
     sample: Sequence[Input] | None = None,
     hints: Sequence[str] = (),
 ) -> Classifier:
@@ -54,6 +60,9 @@ def load(
         device: Where to put a model that is loaded by name. Any other model stays where it is.
         output: What a function returns, if its answers leave that open: logits, probabilities or labels.
         timeout: Seconds to wait for a function's first answers.
+        max_calls: The most calls to an HTTP endpoint.
+        rate_limit: The most calls a second to an HTTP endpoint.
+        announce: Called with an endpoint's cap before its first call. By default that goes to the logger "unswap".
         sample: Texts on which to learn a function's labels.
         hints: Labels that a function may have, though `sample` does not show them.
 
@@ -72,6 +81,9 @@ def load(
         device=device,
         output=output,
         timeout=timeout,
+        max_calls=max_calls,
+        rate_limit=rate_limit,
+        announce=announce or _log.info,
         sample=sample,
         hints=hints,
     )

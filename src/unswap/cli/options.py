@@ -25,6 +25,8 @@ Repair = Annotated[str | None, Option(help="Defend the model: auto, mask-defense
 RepairLexicon = Annotated[Path | None, Option(help="The repair's word vectors.")]
 Output = Annotated[str | None, Option(help="What a function returns: logits, probabilities or labels.")]
 Cutoff = Annotated[str | None, Option(help="The probability above which a guard flags: 0.9, or 'spam=0.9,scam=0.7'.")]
+MaxCalls = Annotated[int | None, Option(help=f"The most calls to a URL, by default {defaults.MAX_CALLS}.")]
+RateLimit = Annotated[float | None, Option(help=f"Calls a second to a URL, by default {defaults.RATE_LIMIT:g}.")]
 Ray = Annotated[str | None, Option(metavar="[ADDRESS]", help="Spread the work over Ray: a cluster, or a local one.")]
 Workers = Annotated[int | None, Option(help="With --ray.  [default: one for each GPU, or else for each core]")]
 

@@ -1,6 +1,6 @@
 """What a user may say about a model that is being opened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,5 +18,8 @@ class LoadOptions:
     device: str | None
     output: str | None
     timeout: float | None
+    max_calls: int | None
+    rate_limit: float | None
+    announce: Callable[[str], None]
     sample: Sequence[Input] | None
     hints: Sequence[str]
