@@ -148,9 +148,7 @@ def test_python_objects_and_hub_names(monkeypatch, tmp_path):
         ("a.csv", "subject,note,label\na b,c d,1\ne f,g h,0\n", "--text-column"),
         ("a.csv", "text,class,category\na b,1,x\nc d,0,y\n", "--label-column"),
         ("a.csv", "text,label\na,-1\nb,1\n", "--label-map"),
-        ("a.jsonl", '{"text": "a", "label": [0, 1]}\n', "several labels"),
         ("a.jsonl", '{"text": "a"}\n{oops\n', "Line 2"),
-        ("a.txt", "__label__a __label__b both\n", "several labels"),
         ("a.csv.gz", b"not gzip", "Cannot read"),
         ("a.xlsx", b"not a workbook", "Cannot read"),
         ("a.parquet", b"not parquet", "Cannot read"),
@@ -161,6 +159,14 @@ def test_python_objects_and_hub_names(monkeypatch, tmp_path):
 def test_bad_files_name_their_fault(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
         read(file(tmp_path, name, content))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.jsonl", '{"text": "a", "label": [0, 1]}\n'), ("a.txt", "__label__a __label__b both\n")]
+)
+def test_several_labels_are_not_one_class(tmp_path, name, content):
+    with pytest.raises(InputError, match="several labels"):
+        read_examples(file(tmp_path, name, content)).indices(["a", "b"])
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ PAIRS = [
     ("question", "sentence"),
     ("texta", "textb"),
 ]
+YES_OR_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
 _DATE = re.compile(r"\d+[-/.:]\d+[-/.:]\d[-+\d:.TZ ]*(?:[AP]M|UTC)?")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")  # Thai to Chinese

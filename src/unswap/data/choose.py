@@ -7,6 +7,7 @@ from statistics import fmean
 
 from unswap.data.cells import (
     PAIRS,
+    YES_OR_NO,
     as_text,
     is_date,
     is_number,
@@ -18,6 +19,7 @@ from unswap.data.cells import (
     word_count,
 )
 from unswap.data.columns import Columns
+from unswap.data.labels import missing_labels, spelled
 from unswap.data.layout import Layout
 from unswap.data.nested import ABSENT, Row, field, paths
 from unswap.errors import InputError
@@ -34,6 +36,9 @@ _FIRST_HALVES = {"question", "premise", "sentence1", "question1", "texta"}
 _SECOND_HALVES = {"answer", "response", "reply", "completion", "passage", "context", "evidence"}
 _ABOUT_THE_ROW = {"id", "user", "username", "author", "date", "time", "url", "source"}
 _SPEAKERS = {"user", "human"}
+_ABOUT_THE_SET = {"split", "lang", "language"}
+# Columns of yes or no with such names may be several opinions on one label. "column 2" is one that has no name.
+_OPINIONS = {"pred", "predicted", "prediction", "annotator", "rater", "reviewer", "vote", "model", "column"}
 
 
 class UnknownColumnError(InputError):
@@ -45,14 +50,15 @@ def choose_columns(sample: Sequence[Row], layout: Layout, *, labelled: bool) -> 
     values = {name: [cell_text(row, name) for row in sample] for name in names}
     text = _named(layout.text_column, names, sample, "text")
     pair = _named(layout.pair_column, names, sample, "pair")
-    label = None if layout.ignores_labels else _named(layout.label_column, names, sample, "label")
+    labels = [] if layout.ignores_labels else _named_labels(layout, names, sample)
     if not text:
-        free = _without(values, label, pair)
+        free = _without(values, *labels, pair)
         text, usual_pair = _pair_columns(free) or (_text_column(free), None)
         pair = pair or usual_pair
-    if labelled and not label and not layout.ignores_labels:
-        label = _label_column(_without(values, text, pair))
-    return Columns(text, pair, label, marked="result_type" in names and text in ("original_text", "perturbed_text"))
+    if labelled and not labels and not layout.ignores_labels:
+        labels = _label_columns(_without(values, text, pair))
+    marked = "result_type" in names and text in ("original_text", "perturbed_text")
+    return Columns(text, pair, tuple(labels), marked=marked)
 
 
 def cell_text(row: Row, path: str) -> str:
@@ -72,6 +78,14 @@ def _named(given: str | int | None, names: Sequence[str], sample: Sequence[Row],
     if not matches and any(field(row, wanted) is not ABSENT for row in sample):
         return wanted
     raise UnknownColumnError(f"--{kind}-column {wanted!r} does not name one column. The columns are: {_listed(names)}.")
+
+
+def _named_labels(layout: Layout, names: Sequence[str], sample: Sequence[Row]) -> list[str]:
+    wanted = layout.label_columns
+    if isinstance(layout.label_column, str) and key(layout.label_column) in map(key, names):
+        wanted = [layout.label_column]  # the comma is part of one name
+    found = [_named(name, names, sample, "label") for name in wanted]
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _pair_columns(values: Values) -> tuple[str, str] | None:
@@ -127,7 +141,8 @@ def _is_second_half(path: str) -> bool:
     )
 
 
-def _label_column(values: Values) -> str | None:
+def _label_columns(values: Values) -> list[str]:
+    """One column, a column for each label, or none."""
     unnumbered = [name for name, column in values.items() if any(column) and not _counts_rows(name, column)]
     repeating = [name for name in unnumbered if looks_like_labels(values[name])]
     # A few rows cannot show that their labels repeat.
@@ -143,8 +158,35 @@ def _label_column(values: Values) -> str | None:
         found += [name for name in unnumbered if _claims_truth(name) and values[name] != values[found[0]]]
     found = found or repeating or short
     if len(found) > 1:
-        raise _question("label", found)
-    return found[0] if found and any(values[found[0]]) else None
+        return _column_for_each_label(found, {name: values[name] for name in unnumbered})
+    return [name for name in found if any(values[name])]
+
+
+def _column_for_each_label(candidates: Sequence[str], values: Values) -> list[str]:
+    """The columns of yes or no, if nothing else could hold the labels."""
+    flags = [name for name, column in values.items() if _says_yes_or_no(column) and not _is_bookkeeping(name)]
+    if all(_role(name) == "label" for name in candidates):  # as labels.toxic is, and a field beside `labels` is not
+        flags = [name for name in flags if name in candidates]
+    others = [name for name in candidates if name not in flags and not _is_bookkeeping(name)]
+    if len(flags) > 1 and not others and not any(map(_is_opinion, flags)):
+        return flags
+    advice = " If each is a label of its own, name them all, with commas between." if len(flags) > 1 else ""
+    raise _question("label", candidates, advice)
+
+
+def _says_yes_or_no(column: list[str]) -> bool:
+    cells = {spelled(cell).casefold() for cell in set(column)}
+    return cells - missing_labels({}) <= YES_OR_NO.keys()
+
+
+def _is_bookkeeping(path: str) -> bool:
+    return key(_last_step(path)) in _ABOUT_THE_ROW | _ABOUT_THE_SET
+
+
+def _is_opinion(path: str) -> bool:
+    """Whether a column is named like label_2, y_pred or rater1."""
+    parts = [part.rstrip("0123456789") for part in name_parts(_last_step(path))]
+    return any(part in _OPINIONS | _TRUTH_HINTS or role(part) == "label" for part in parts)
 
 
 def _claims_truth(path: str) -> bool:

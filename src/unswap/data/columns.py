@@ -20,8 +20,13 @@ _MARKED_PAIR = re.compile(r"\[{4}\w+\]{4}: (.*?)(?:<SPLIT>|\n)\[{4}\w+\]{4}: (.*
 class Columns:
     text: str
     pair: str | None = None
-    label: str | None = None
+    labels: tuple[str, ...] = ()  # one column, or a column of yes or no for each label
     marked: bool = False  # TextAttack's log wraps changed words in [[ ]]
+
+    @property
+    def label(self) -> str | None:
+        """The first column of labels, or None if there are no labels."""
+        return self.labels[0] if self.labels else None
 
     def input(self, row: Row) -> Input:
         text = _text_at(row, self.text)
@@ -33,12 +38,14 @@ class Columns:
         return (_unmarked(pair[1]), _unmarked(pair[2])) if pair else _unmarked(text)
 
     def label_in(self, row: Row) -> Any:
-        """The row's label as it was saved, or None."""
-        value = field(row, self.label) if self.label else None
+        """The row's label as it was saved. None if it has none, or a column for each."""
+        value = field(row, self.labels[0]) if len(self.labels) == 1 else None
         return None if value is ABSENT else value
 
     def __str__(self) -> str:
         text = f"text from {self.text!r}" + (f" and {self.pair!r}" if self.pair else "")
+        if len(self.labels) > 1:
+            return f"{text}, a label from each of {', '.join(map(repr, self.labels))}"
         return text + (f", labels from {self.label!r}" if self.label else "")
 
 

@@ -7,14 +7,16 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property
 from typing import Any
 
 from unswap.core.text import Input, check_text
 from unswap.data.cells import is_number
 from unswap.data.classes import classes_of
+from unswap.data.label_cells import ColumnForEach, OneColumn, label_reader
 from unswap.data.labels import match_labels, missing_labels, renamings, spelled
 from unswap.data.layout import Layout
+from unswap.data.lists import surely_lists
 from unswap.data.table import Table, read_table
 from unswap.errors import InputError, excerpt
 
@@ -25,7 +27,7 @@ MAX_LABELS = 10_000  # when each label gets a sample of its own
 class Example:
     row: int
     text: Input
-    label: str  # as the file spells it; empty if the file has no labels
+    label: str  # as the file spells it, or "toxic|insult" from a column for each; empty if the file has no labels
     priority: float = field(default=0.0, compare=False)  # random; a sample holds the rows with the lowest
     label_index: int = -1  # among a model's labels, once they have been matched
 
@@ -42,14 +44,22 @@ class Examples:
     def unlabelled(self) -> int:
         return self.left_out.total()
 
+    @property
+    def column_names(self) -> list[str]:
+        """The file's labels, if it has a column for each."""
+        return list(self._reader.names.values()) if isinstance(self._reader, ColumnForEach) else []
+
+    @cached_property
+    def has_label_sets(self) -> bool:
+        """Whether a row may have several labels, or none."""
+        renamed = renamings(self.label_map)
+        unmapped = [value for value in self.counts if value.casefold() not in renamed]
+        return self._reader.lists_labels or surely_lists(unmapped)
+
     def indices(self, labels: Sequence[str]) -> list[int]:
         """Each drawn example's label as an index into a model's `labels`."""
-        names = {spelled(label).casefold() for label in labels}
-        self._require_meaning(value for value in self.left_out if value.casefold() in names)
-        renamed = renamings(self.label_map)
-        present = {renamed.get(value.casefold(), value).casefold() for value in self.counts}
-        if len(present) < len(labels):  # the rows left out may be the class that is absent
-            self._require_meaning(self._possible_classes())
+        self._refuse_column_for_each()
+        self.require_meaning_of_left_out(labels, classes=len(labels))
         matched = match_labels(self.counts, labels, self.label_map, self.table.label_names)
         return [matched[example.label] for example in self.drawn]
 
@@ -59,6 +69,7 @@ class Examples:
         >>> read_examples([("win cash", "spam"), ("see you", "ham")]).classes()
         ['ham', 'spam']
         """
+        self._refuse_column_for_each()
         self._require_meaning(self._possible_classes())
         if self.table.label_names and not self.label_map:
             return list(self.table.label_names)
@@ -66,6 +77,23 @@ class Examples:
         if len(classes) < 2:
             raise InputError(f"Training needs at least two labels, and {self.table.name} has only {classes}.")
         return classes
+
+    def require_meaning_of_left_out(self, labels: Sequence[str], *, classes: int) -> None:
+        """Ask about unlabelled rows that may have one of `labels`, or be one of that many `classes`."""
+        names = {spelled(label).casefold() for label in labels}
+        self._require_meaning(value for value in self.left_out if value.casefold() in names)
+        renamed = renamings(self.label_map)
+        present = {renamed.get(value.casefold(), value).casefold() for value in self.counts}
+        if len(present) < classes:  # the rows left out may be the class that is absent
+            self._require_meaning(self._possible_classes())
+
+    def require_meaning_of_empty(self, harmless: str) -> None:
+        """Ask about empty cells, in a file that has no other way to say that no label applies."""
+        if self.left_out[""] and "" not in renamings(self.label_map):
+            raise InputError(
+                f"An empty label, which {self.left_out['']:,} rows have, could mean that none applies or that the row "
+                f"was not looked at. Say which: --label-map='={harmless}', or --label-map='=' to leave those rows out."
+            )
 
     def digest(self) -> str:
         """The same for the same examples, in whichever format they were saved."""
@@ -78,6 +106,17 @@ class Examples:
         blank = len([example for example in self.drawn if not "".join(example.text).strip()])
         empty = f" ({blank:,} with an empty text)" if blank else ""
         return f"{self.table}{labels}; {len(self.drawn):,} rows used{empty}{left_out}"
+
+    @cached_property
+    def _reader(self) -> OneColumn | ColumnForEach:
+        return label_reader(self.table, self.label_map)
+
+    def _refuse_column_for_each(self) -> None:
+        if self.column_names:
+            raise InputError(
+                f"{self.table.name} has a column for each of {', '.join(map(repr, self.column_names))}, and this "
+                "needs one class for each text. Name the column that holds it with --label-column."
+            )
 
     def _possible_classes(self) -> list[str]:
         """The spellings of "no label" that look like the other labels: -1 among numbers, or NA among words."""
@@ -100,12 +139,10 @@ class Examples:
         draw = random.Random(seed).random
         columns = self.table.columns
         missing = missing_labels(self.label_map)
-        spell = lru_cache(1024, typed=True)(spelled)  # a million rows hold a handful of labels
         for number, row in enumerate(self.table.rows):
             label = ""
             if columns.label:
-                value = columns.label_in(row)
-                label = spell(value) if isinstance(value, str | int) else spelled(value)
+                label = self._reader.label_of(row, number)
                 if label.casefold() in missing:
                     self.left_out[label] += 1
                     continue

@@ -73,7 +73,7 @@ def _names(header: Cells) -> list[str]:
 
 
 def _header_row(sample: list[Cells], layout: Layout) -> int | None:
-    given = (layout.text_column, layout.label_column)
+    given = (layout.text_column, layout.label_column, *layout.label_columns)
     wanted = {key(name) for name in given if isinstance(name, str) and not name.isdecimal()} - {"none", ""}
     usual = Counter(map(_filled, sample)).most_common(1)[0][0]
     full = [index for index, cells in enumerate(sample[:LOWEST_HEADER]) if _filled(cells) >= min(usual, 2)]

@@ -9,14 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from unswap.data.cells import as_text, is_number
+from unswap.data.cells import YES_OR_NO, as_text, is_number
 from unswap.errors import InputError, excerpt
 
 Meaning = TypeVar("Meaning")
 
 _MISSING = {"", "-1", "na", "n/a", "nan", "null"}
 _MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # a spreadsheet's errors
-_TRUTH = {"false": "0", "true": "1", "no": "0", "yes": "1"}
 _DECIMAL = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]\d\d)?")
 _PADDED = re.compile(r"0\d+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -50,6 +49,11 @@ def spelled(value: Any) -> str:
 def is_fraction(label: str) -> bool:
     """Whether a spelled label is a number such as 0.7."""
     return bool(_DECIMAL.fullmatch(label)) and not label.lstrip("-").isdecimal() and not _THOUSANDS.fullmatch(label)
+
+
+def is_printed_list(label: str) -> bool:
+    """Whether a spelled label is a list of several, such as [0, 1] or ['a', 'b']."""
+    return bool(_PRINTED_LIST.fullmatch(label))
 
 
 def renamings(label_map: Mapping[Any, Any] | None) -> dict[str, str]:
@@ -140,7 +144,7 @@ def refuse_several_labels(values: Collection[str], classes: Collection[str]) -> 
     """Stop at a value such as "[0, 1]", or such as "toxic|rude" if both are among the lower-case `classes`."""
     for value in values:
         parts = [part.strip() for part in re.split("[,;|]", value.casefold().strip("[](){}"))]
-        if _PRINTED_LIST.fullmatch(value) or (len(parts) > 1 and all(part in classes for part in parts)):
+        if is_printed_list(value) or (len(parts) > 1 and all(part in classes for part in parts)):
             raise _several_labels(value)
 
 
@@ -178,7 +182,7 @@ def _by_name(labels: Sequence[str]) -> dict[str, int]:
 def _by_index(labels: Sequence[str]) -> dict[str, int]:
     by_index = {str(index): index for index in range(len(labels))}
     if len(labels) == 2:
-        by_index |= {word: by_index[number] for word, number in _TRUTH.items()}
+        by_index |= {word: int(is_yes) for word, is_yes in YES_OR_NO.items()}
     return by_index
 
 
@@ -208,4 +212,7 @@ def _unknown_labels(values: Sequence[str], labels: Sequence[str]) -> InputError:
 
 
 def _several_labels(value: Any) -> InputError:
-    return InputError(f"A row has several labels ({excerpt(value)}). unswap needs one class for each text.")
+    return InputError(
+        f"A row has several labels ({excerpt(value)}), and this needs one class for each text. "
+        "Pick another --label-column, or in an audit name the label to catch with --guard."
+    )

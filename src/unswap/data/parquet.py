@@ -19,7 +19,7 @@ def parquet_records(path: Path) -> Iterator[dict[str, Any]]:
             yield from batch.cast(schema).to_pylist()
 
 
-def class_names(path: Path, column: str) -> list[str]:
+def class_names(path: Path, column: str, *, in_lists: bool) -> list[str]:
     """The names of a ClassLabel column, which the datasets library keeps in the file's metadata."""
     with open_bytes(path) as stream:
         metadata = ParquetFile(stream).schema_arrow.metadata or {}
@@ -27,6 +27,8 @@ def class_names(path: Path, column: str) -> list[str]:
         feature = json.loads(metadata[b"huggingface"])["info"]["features"]
         for step in [column] if column in feature else column.split("."):
             feature = feature[step]
+        if in_lists:
+            feature = feature["feature"]
         return [str(name) for name in feature["names"]]
     except (LookupError, TypeError, ValueError):
         return []

@@ -72,7 +72,7 @@ def read_table(source: Any, layout: Layout | None = None, *, labelled: bool = Tr
     names = list(dict.fromkeys(chain.from_iterable(sample + later)))
     checked = _refusing_other_fields(chain(sample, rows), sample + later, columns)
     checked = _refusing_broken_lines(checked, columns)
-    return Table(name, names, columns, sample, checked, _label_names(source, columns.label), notes)
+    return Table(name, names, columns, sample, checked, _label_names(source, columns, sample), notes)
 
 
 def _located(source: Any, layout: Layout) -> tuple[Any, Layout]:
@@ -158,7 +158,7 @@ def _refuse_attached_labels(name: str, sample: list[Row], columns: Columns) -> N
 
 def _refusing_other_fields(rows: Iterator[Row], sample: list[Row], columns: Columns) -> Iterator[Row]:
     """Stop at a row that keeps its text or label under another name, as rows joined from two sources do."""
-    chosen = [path for path in (columns.text, columns.pair, columns.label) if path]
+    chosen = [path for path in (columns.text, columns.pair, *columns.labels) if path]
     beside: dict[str, set[str]] = {}
     for path in chosen:
         beside[path] = {other for row in sample if field(row, path) is not ABSENT for other in paths(row)}
@@ -166,7 +166,7 @@ def _refusing_other_fields(rows: Iterator[Row], sample: list[Row], columns: Colu
         for path in chosen:
             if field(row, path) is ABSENT:
                 others = sorted(_filled(row) - beside[path] - set(chosen))
-                if path == columns.label:
+                if path in columns.labels:
                     others = [other for other in others if role(other) == "label"]
                 if others:
                     raise InputError(f"Row {number} has {others[0]!r} but no {path!r}. Use one name in all rows.")
@@ -178,7 +178,7 @@ def _refusing_broken_lines(rows: Iterator[Row], columns: Columns) -> Iterator[Ro
 
     Such lines are let through at the end of a file, where they are footers or rows that have no label yet.
     """
-    chosen = [path for path in (columns.text, columns.pair, columns.label) if path]
+    chosen = [path for path in (columns.text, columns.pair, *columns.labels) if path]
     fault = None
     for number, row in enumerate(rows):
         absent = [path for path in chosen if path not in row] if isinstance(row, ShortLine) else []
@@ -192,11 +192,18 @@ def _refusing_broken_lines(rows: Iterator[Row], columns: Columns) -> Iterator[Ro
         yield row
 
 
-def _label_names(source: Any, label: str | None) -> Sequence[str]:
-    if label and isinstance(source, Path) and ending(source) == ".parquet" and source.is_file():
+def _label_names(source: Any, columns: Columns, sample: list[Row]) -> Sequence[str]:
+    if len(columns.labels) != 1:
+        return ()
+    label = columns.labels[0]
+    cells = [columns.label_in(row) for row in sample]
+    in_lists = any(isinstance(cell, list) and len(cell) > 1 for cell in cells)
+    if isinstance(source, Path) and ending(source) == ".parquet" and source.is_file():
         from unswap.data.parquet import class_names
 
-        return class_names(source, label)
+        return class_names(source, label, in_lists=in_lists)
     features = getattr(source, "features", None)
-    feature = field(features, label) if label and isinstance(features, Mapping) else None
+    feature = field(features, label) if isinstance(features, Mapping) else None
+    if in_lists:
+        feature = getattr(feature, "feature", feature)
     return getattr(feature, "names", ())
