@@ -52,13 +52,16 @@ def revision(network, tokenizer, **options):
     [
         ({"num_labels": 1, "problem_type": "regression"}, "regression"),
         ({"num_labels": 3, "problem_type": "regression"}, "regression"),
-        ({"num_labels": 3, "problem_type": "multi_label_classification"}, "multi-label"),
-        ({"num_labels": 3, "function_to_apply": "sigmoid"}, "multi-label"),
     ],
 )
 def test_outputs_that_are_not_classes_are_refused(config, message, tokenizer):
     with pytest.raises(unswap.InputError, match=message):
         HuggingFaceClassifier(tiny("bert", **config), tokenizer)
+
+
+@pytest.mark.parametrize("config", [{"problem_type": "multi_label_classification"}, {"function_to_apply": "sigmoid"}])
+def test_the_config_tells_a_multi_label_model(config, tokenizer):
+    assert HuggingFaceClassifier(tiny("bert", num_labels=3, **config), tokenizer).multi_label
 
 
 @pytest.mark.parametrize("kind", [AutoModel, AutoModelForMaskedLM, AutoModelForTokenClassification])

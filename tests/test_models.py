@@ -203,11 +203,6 @@ def test_a_pipelines_settings_are_kept(victim, settings):
         assert ours == expected | {"score": pytest.approx(expected["score"], abs=1e-5)}
 
 
-def test_a_pipeline_of_sigmoids_is_refused(victim):
-    with pytest.raises(unswap.InputError, match="independent sigmoid"):
-        unswap.load(pipeline("text-classification", victim, function_to_apply="sigmoid"))
-
-
 @pytest.mark.parametrize("form", [lambda a, b: [a, b], lambda a, b: {"rude": a, "threat": b}])
 @pytest.mark.download
 def test_independent_scores_are_not_read_as_classes(form):

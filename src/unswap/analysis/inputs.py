@@ -21,7 +21,12 @@ def named_models(models: Any, device: str | None) -> dict[str, HuggingFaceClassi
         loaded = load(model, device=device)
         if not isinstance(loaded, HuggingFaceClassifier):
             raise InputError(
-                "An analysis looks inside the model, so it needs a Hugging Face classifier with no repair."
+                "An analysis looks inside the model, so it needs a Hugging Face classifier with no repair or cut-off."
+            )
+        if loaded.multi_label:
+            raise InputError(
+                f"{loaded.name} is a multi-label model, and the analyses follow one class for each text. "
+                "Use `unswap audit` to measure it."
             )
         name = name or Path(loaded.name).name
         if name in found:

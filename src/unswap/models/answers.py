@@ -9,7 +9,7 @@ import numpy as np
 from unswap.core.decision import Decision
 from unswap.errors import InputError
 
-OUTPUTS = ("logits", "probabilities", "labels")
+OUTPUTS = ("logits", "probabilities", "labels", "independent")
 HALF_PRECISION = 0.01  # by which probabilities that were computed in 16 bits may miss a sum of 1
 NARROW_LEAD = 1e-3  # in logits, for a label that the model picks although its score is not the highest
 FAR_BEHIND = 50  # in logits; the lead stays wide enough for the referee up to here
@@ -29,10 +29,22 @@ Answer = Named | float | list[float] | dict[Any, float]
 def one_for_each(answers: Any, texts: int) -> list[Any] | None:
     """What a function returned, as a list with one entry for each of that many texts. None if it is no such thing."""
     answers = list(answers) if isinstance(answers, Iterator) else _plain(answers)
+    if _is_by_label(answers, texts):
+        return [dict(zip(answers, scores)) for scores in zip(*map(_plain, answers.values()))]
     if texts == 1 and _is_squeezed(answers):
         return [answers]
     is_whole = isinstance(answers, list | tuple) and len(answers) == texts
     return list(answers) if is_whole else None
+
+
+def _is_by_label(answers: Any, texts: int) -> bool:
+    """Whether this maps each label to a list of every text's score, as Detoxify's answer does."""
+    if not isinstance(answers, Mapping) or not answers:
+        return False
+    columns = list(map(_plain, answers.values()))
+    if not all(isinstance(column, list) and len(column) == texts for column in columns):
+        return False
+    return all(isinstance(_plain(score), float | bool) for column in columns for score in column)
 
 
 def _is_squeezed(answers: Any) -> bool:
@@ -75,6 +87,8 @@ def _read_sequence(answer: Sequence[Any]) -> Answer:
         return {entry["label"]: entry["score"] for entry in answer}
     if answer and all(map(_is_label_and_score, answer)):
         return dict(answer)
+    if answer and all(isinstance(item, str) and item[:1].isalpha() for item in answer):
+        raise InputError(f"The answer {answer!r:.80} names several labels. If all apply, say --output independent.")
     return list(answer)
 
 
@@ -128,14 +142,23 @@ def infer_output(answers: Sequence[Answer], labels: int) -> str | None:
     return None
 
 
+def with_flags(log_odds: np.ndarray, flags: np.ndarray) -> np.ndarray:
+    """`log_odds`, changed only where they would not give `flags`, which the model is known to have given."""
+    side = np.where(flags, 1, -1)
+    return np.where(log_odds * side > 0, log_odds, side * _narrow_lead(np.abs(log_odds)))
+
+
 def with_winner(logits: np.ndarray, winner: int, decision: Decision) -> np.ndarray:
     """One text's `logits`, changed only if they would not pick `winner`, which the model is known to have picked."""
     standings = decision.standings(logits)
     if np.count_nonzero(standings >= standings[winner]) == 1:
         return logits
     deficit = standings.max() - standings[winner]
-    # The further behind its score was, the narrower its lead, so a search can still tell which way to go.
-    lead = NARROW_LEAD / (1 + min(deficit, FAR_BEHIND))
     changed = np.array(logits, float)
-    changed[winner] += deficit + lead
+    changed[winner] += deficit + _narrow_lead(deficit)
     return changed
+
+
+def _narrow_lead(deficit: np.ndarray) -> np.ndarray:
+    """The further behind a score was, the narrower its lead, so a search can still tell which way to go."""
+    return NARROW_LEAD / (1 + np.minimum(deficit, FAR_BEHIND))

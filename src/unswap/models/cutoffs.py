@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from unswap.core.classifier import Classifier, Description
-from unswap.core.decision import DEFAULT_CUTOFF, Cutoff, Decision, Independent
+from unswap.core.decision import DEFAULT_CUTOFF, Cutoff, Decision, Independent, probabilities, sigmoid
 from unswap.core.wrapper import Wrapper
 from unswap.data.labels import index_of
 from unswap.errors import InputError
@@ -29,6 +31,11 @@ class WithCutoffs(Wrapper):
 
 def is_multi_label(classifier: Classifier) -> bool:
     return isinstance(classifier.decision, Independent)
+
+
+def scores_of(classifier: Classifier, logits: np.ndarray) -> np.ndarray:
+    """Each label's probability, whatever the cut-offs are."""
+    return sigmoid(logits) if is_multi_label(classifier) else probabilities(logits)
 
 
 def by_index(cutoff: Cutoffs, labels: Sequence[str], flagging: Sequence[int]) -> dict[int, float]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from unswap.core.classifier import Description
-from unswap.core.decision import Argmax, Decision, decide
+from unswap.core.decision import Argmax, Decision, Independent, decide
 from unswap.core.engine import ServiceError
 from unswap.core.retries import Retrier
 from unswap.core.text import Input, last_field
@@ -27,6 +27,7 @@ from unswap.models.answers import (
     scores_in,
     with_winner,
 )
+from unswap.models.independent import log_odds, may_be_independent, read_independent
 from unswap.models.options import LoadOptions
 
 BATCH = 256
@@ -35,7 +36,10 @@ EXACT = 1e-3  # for a verdict
 ROUGH = 0.1  # for steering a search
 PROBES = ("It was good.", "It was bad.", "Terrible.", "WINNER! Claim your free prize now.")
 
-_SAY_OUTPUT = "If the highest score wins, say so with --output logits, or the function's `output` attribute."
+_SAY_OUTPUT = (
+    "If each label is scored on its own, say so with --output independent, and if the highest score wins, with "
+    "--output logits. The function's `output` attribute does the same."
+)
 
 
 class FunctionClassifier:
@@ -45,11 +49,13 @@ class FunctionClassifier:
     the form of a text-classification pipeline. Without `labels`, they are learnt from its answers on `sample`, and
     from `hints` if those include every label that it answered with. Without `output`, its first answers settle that.
     Its first batch is compared with lone answers, and it is asked text by text if they differ.
+
+    With the output "independent" it is a multi-label model, and returns each label's own probability, or the names of
+    the labels that apply.
     """
 
     unknown = "[UNK]"
     bare = None
-    decision: Decision = Argmax()
 
     def __init__(
         self,
@@ -70,20 +76,30 @@ class FunctionClassifier:
         self._is_output_declared = False
         self._batch_error: float | None = None  # until the first batch
         if output is not None:
-            self.declare_output(output)
+            self.output = _known_output(output)
+            self._is_output_declared = True
         if labels is None:
             labels = getattr(function, "labels", None)
+        answers = None
         if labels is None:
-            labels = self._discover_labels(sample, hints, timeout)
+            answers = self._answers_that_show_labels(sample, timeout)
+            labels = self._labels_in(answers, hints)
         self.labels = [str(label) for label in labels]
-        if len(self.labels) < 2:
+        # Whatever stands in front of the model copies its decision, so that cannot wait for the first batch.
+        if self.output is None and may_be_independent(self.labels) and self._are_independent(answers, sample, timeout):
+            self.output = "independent"
+        self.decision: Decision = Independent() if self.output == "independent" else Argmax()
+        if len(self.labels) < (1 if self.output == "independent" else 2):
             raise InputError(f"{self.name} shows only the label {self.labels}. Name them all with --labels.")
         self._indices = {"false": 0, "true": 1}
         self._indices |= {str(index): index for index in range(len(self.labels))}
         self._indices |= {spelled(label).casefold(): index for index, label in enumerate(self.labels)}
 
     def declare_output(self, output: str) -> None:
-        self.output = choose("output", output, dict(zip(OUTPUTS, OUTPUTS)))
+        output = _known_output(output)
+        if (output == "independent") != isinstance(self.decision, Independent):
+            raise InputError(f"{self.name} is open already, so give --output {output} where it is first loaded.")
+        self.output = output
         self._is_output_declared = True
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
@@ -168,7 +184,8 @@ class FunctionClassifier:
             raise InputError(
                 f"{self.name} must take a list of texts and return one answer for each, not {returned!r:.60}."
             )
-        return [read_answer(answer) for answer in answers]
+        read = read_independent if self.output == "independent" else read_answer
+        return [read(answer) for answer in answers]
 
     def _probe_answers(self, texts: Sequence[Input] = PROBES) -> list[Answer]:
         """A function may know only its own data, or take only pairs, so a failure on these texts means nothing."""
@@ -178,24 +195,43 @@ class FunctionClassifier:
                 answers += self._call([text])
         return answers
 
-    def _discover_labels(self, sample: Sequence[Input], hints: Sequence[str], timeout: float | None) -> list[str]:
+    def _answers_that_show_labels(self, sample: Sequence[Input], timeout: float | None) -> list[Answer]:
         retrier = Retrier([self._call], TimeLimit(timeout))
         found = retrier.each(self._call, sample[:1])
         if not isinstance(found[0], list | float):  # only a row shows every label at once
             found += retrier.each(self._call, sample[1:])
-        answers = [answer for answer in found if not isinstance(answer, ServiceError)]
-        if not answers:
+        if not _answered(found):
             raise RunError(f"{self.name} failed on every text tried. The first error: {found[0]}")
+        return _answered(found)
+
+    def _labels_in(self, answers: Sequence[Answer], hints: Sequence[str]) -> list[str]:
+        is_independent = self.output == "independent"
         if isinstance(answers[0], list | float):
-            return [str(index) for index in range(max(np.size(answers[0]), 2))]
+            count = np.size(answers[0]) if is_independent else max(np.size(answers[0]), 2)
+            return [str(index) for index in range(count)]
 
         seen: set[str] = set()
         for answer in answers:
-            seen |= set(map(str, answer)) if isinstance(answer, dict) else {str(answer.label)}
+            if isinstance(answer, dict):
+                seen |= set(map(str, answer))
+            elif isinstance(answer, Named):
+                seen.add(str(answer.label))
+        look_independent = len(seen) > 1 and may_be_independent(list(seen)) and not infer_output(answers, len(seen))
+        if is_independent or look_independent:
+            return sorted(seen)  # a file's "clean" or "toxic|insult" is no label of such a model
         hinted = {hint.casefold(): hint for hint in hints}
         if {label.casefold() for label in seen} <= hinted.keys():
             return sorted(hinted.values())
         return ["0", "1"] if seen <= {"0", "1", "False", "True"} else sorted(seen)
+
+    def _are_independent(self, answers: list[Answer] | None, sample: Sequence[Input], timeout: float | None) -> bool:
+        """One high score and a few low ones add up to about 1 by chance, so harmless texts are tried too."""
+        if answers is None:
+            answers = _answered(Retrier([self._call], TimeLimit(timeout)).each(self._call, sample))
+        has_rows = any(scores_in(answer) is not None for answer in answers)
+        if has_rows and infer_output(answers, len(self.labels)) != "logits":
+            answers = answers + self._probe_answers()
+        return infer_output(answers, len(self.labels)) is None
 
     def _settle_output(self, answers: list[Answer]) -> str:
         output = infer_output(answers, len(self.labels))
@@ -204,11 +240,13 @@ class FunctionClassifier:
         if output is None:
             raise InputError(
                 f"The scores of {self.name} lie between 0 and 1 but do not add up to 1, so they look independent of "
-                f"each other. Return the one score that decides, or the label. {_SAY_OUTPUT}"
+                f"each other. {_SAY_OUTPUT}"
             )
         return output
 
     def _logits(self, answer: Answer) -> np.ndarray:
+        if self.output == "independent":
+            return self._independent_logits(answer)
         if isinstance(answer, Named):
             return self._named_logits(answer)
         if self.output == "labels":
@@ -217,6 +255,21 @@ class FunctionClassifier:
         logits = _finite(scores) if self.output == "logits" else _log(_finite(scores))
         # A tie goes to the first label. It needs a lead, or a text that an attack moved there would count as robust.
         return with_winner(logits, int(decide(self.decision, logits)), self.decision)
+
+    def _independent_logits(self, answer: Answer) -> np.ndarray:
+        scores = np.zeros(len(self.labels))  # a label that the answer leaves out does not apply
+        if isinstance(answer, dict):
+            scores[[self._index(label) for label in answer]] = scores_in(answer)
+        elif np.shape(answer) == scores.shape:  # type: ignore[arg-type]
+            scores[:] = scores_in(answer)
+        else:
+            raise InputError(f"{self.name} returned {answer!r:.60} for a text, and has {len(self.labels)} labels.")
+        if _finite(scores).min() < 0 or scores.max() > 1:
+            raise InputError(
+                f"{self.name} returned {scores.round(3).tolist()}, and independent scores are probabilities. "
+                "If those are log-odds, return their sigmoid. If the highest wins, say so with --output logits."
+            )
+        return log_odds(scores)
 
     def _named_logits(self, answer: Named) -> np.ndarray:
         winner = self._index(answer.label)
@@ -278,6 +331,14 @@ def open_function(model: Any, options: LoadOptions) -> FunctionClassifier | None
         sample=options.sample or PROBES,
         hints=options.hints,
     )
+
+
+def _known_output(output: str) -> str:
+    return choose("output", output, dict(zip(OUTPUTS, OUTPUTS)))
+
+
+def _answered(found: Sequence[Answer | ServiceError]) -> list[Answer]:
+    return [answer for answer in found if not isinstance(answer, ServiceError)]
 
 
 def _finite(scores: np.ndarray) -> np.ndarray:

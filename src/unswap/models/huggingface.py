@@ -12,7 +12,7 @@ from transformers import AutoModelForSequenceClassification
 from transformers.utils import find_adapter_config_file
 
 from unswap.core.classifier import Description, Drafts, Gradients
-from unswap.core.decision import Argmax
+from unswap.core.decision import Argmax, Decision, Independent
 from unswap.core.text import Input, last_field
 from unswap.errors import InputError
 from unswap.models.adapter import load_adapter
@@ -25,24 +25,26 @@ from unswap.runtime.hardware import is_out_of_memory, pick_device
 from unswap.runtime.heads import ClassLogits, two_sided
 from unswap.runtime.runner import Runner
 
+MULTI_LABEL = "multi_label_classification"  # a config's `problem_type`
+
 
 class HuggingFaceClassifier:
     """A transformers model and its tokenizer. The model is only read.
 
     Args:
-        model: A sequence classifier that picks one class for each text.
+        model: A sequence classifier.
         tokenizer: Its tokenizer.
         precision: Of the fast pass, which steers a search but never decides a result.
         name: What reports call the model.
         max_length: The most tokens that are read, if the deployed model cuts texts at a length of its own.
         labels: Names for the classes, in place of the config's.
+        multi_label: Whether each label is scored on its own, by a sigmoid. By default the config says.
 
     Example:
         classifier = HuggingFaceClassifier(model, tokenizer, max_length=128)
         classifier.logits(["A fine film."])
     """
 
-    decision = Argmax()
     bare = None
 
     def __init__(
@@ -54,11 +56,16 @@ class HuggingFaceClassifier:
         name: str | None = None,
         max_length: int | None = None,
         labels: Sequence[Any] | None = None,
+        multi_label: bool | None = None,
     ) -> None:
         self.model = model
         self.tokenizer = tokenizer
         self.name = name or model.name_or_path or type(model).__name__
-        _check_picks_one_class(model.config, self.name)
+        _refuse_regression(model.config, self.name)
+        if multi_label is None:
+            multi_label = scores_each_label(model.config)
+        self.multi_label = multi_label and model.config.num_labels > 1  # one logit is read as two classes
+        self.decision: Decision = Independent() if self.multi_label else Argmax()
         self.labels = _label_names(model.config, labels)
         self.unknown = tokenizer.unk_token or "[UNK]"
         self.asked_precision = precision
@@ -85,6 +92,7 @@ class HuggingFaceClassifier:
             name=self.name,
             max_length=self.runner.limit,
             labels=self.labels if labels is None else labels,
+            multi_label=self.multi_label,
         )
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
@@ -105,7 +113,8 @@ class HuggingFaceClassifier:
 
     def describe(self) -> Description:
         state = self.runner.refresh()
-        revision = fingerprint(self.model, self.tokenizer, self.runner.limit, state=state)
+        settings = [self.runner.limit, MULTI_LABEL] if self.multi_label else [self.runner.limit]
+        revision = fingerprint(self.model, self.tokenizer, *settings, state=state)
         return Description(model=self.name, revision=revision, precision=self.runner.precision)
 
     def drafts(self) -> Drafts | None:
@@ -149,13 +158,16 @@ def open_network(model: Any, options: LoadOptions) -> HuggingFaceClassifier | No
     return HuggingFaceClassifier(model, tokenizer, precision=options.precision)
 
 
-def _check_picks_one_class(config: Any, name: str) -> None:
-    remedy = "Wrap it in a function from texts to the label that you act on."
+def scores_each_label(config: Any) -> bool:
+    return config.problem_type == MULTI_LABEL or getattr(config, "function_to_apply", None) == "sigmoid"
+
+
+def _refuse_regression(config: Any, name: str) -> None:
     if config.problem_type == "regression":
-        raise InputError(f"{name} is a regression model: its outputs are values, not classes. {remedy}")
-    uses_sigmoid = getattr(config, "function_to_apply", None) == "sigmoid"
-    if config.num_labels > 1 and (uses_sigmoid or config.problem_type == "multi_label_classification"):
-        raise InputError(f"{name} is a multi-label model: it scores each label on its own. {remedy}")
+        raise InputError(
+            f"{name} is a regression model: its outputs are values, not classes. "
+            "Wrap it in a function from texts to the label that you act on."
+        )
 
 
 def _label_names(config: Any, given: Sequence[Any] | None) -> list[str]:
