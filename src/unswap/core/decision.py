@@ -83,6 +83,15 @@ def probabilities(logits: np.ndarray) -> np.ndarray:
 
 
 def ranked(labels: Sequence[str], decision: Decision, logits: np.ndarray, scores: np.ndarray) -> list[dict[str, Any]]:
-    """One text's `scores` as Hugging Face's pipelines and servers give them, with the model's pick first."""
-    order = np.argsort(-decision.standings(logits), kind="stable")
-    return [{"label": labels[index], "score": float(scores[index])} for index in order]
+    """One text's `scores` as Hugging Face's pipelines and servers give them, with the model's pick first.
+
+    No order shows which labels of a multi-label model pass the user's cut-offs, so each entry then says `flagged`.
+    """
+    standings = decision.standings(logits)
+    entries = []
+    for index in np.argsort(-standings, kind="stable"):
+        entry: dict[str, Any] = {"label": labels[index], "score": float(scores[index])}
+        if isinstance(decision, Independent) and decision.cutoffs:
+            entry["flagged"] = bool(standings[index] > 0)
+        entries.append(entry)
+    return entries
