@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from unswap.core.classifier import Classifier
-from unswap.core.decision import probabilities, ranked
+from unswap.core.decision import probabilities, ranked, sigmoid
 from unswap.core.text import Input
 from unswap.errors import choose
 from unswap.loading import load
+from unswap.models.cutoffs import scores_of
 
 _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "softmax": probabilities,
-    "sigmoid": lambda logits: np.exp(-np.logaddexp(0, -logits)),
+    "sigmoid": sigmoid,
     "none": lambda logits: logits,
 }
 
@@ -43,7 +44,7 @@ class Pipeline:
         inputs: Any,
         *,
         top_k: int | str | None = "",
-        function_to_apply: str | None = "softmax",
+        function_to_apply: str | None = None,
         batch_size: int | None = None,
         truncation: bool = True,
     ) -> Any:
@@ -52,7 +53,10 @@ class Pipeline:
         items = [inputs] if is_single else inputs
         texts = [_input(item) for item in items]
         logits = self.classifier.logits(texts).astype(float)
-        scores = choose("function_to_apply", function_to_apply or "softmax", _FUNCTIONS)(logits)
+        if function_to_apply:
+            scores = choose("function_to_apply", function_to_apply, _FUNCTIONS)(logits)
+        else:
+            scores = scores_of(self.classifier, logits)
         found = [
             ranked(self.classifier.labels, self.classifier.decision, own_logits, own_scores)
             for own_logits, own_scores in zip(logits, scores)

@@ -15,9 +15,14 @@ from unswap.errors import InputError, excerpt
 def victim_command(
     context: Context, model: shared.Model, repair: shared.Repair = None, device: shared.Device = None
 ) -> None:
-    """Score texts for another tool, such as TextAttack: a JSON list of texts on each line in, their logits out."""
+    """Score texts for another tool, such as TextAttack: a JSON list of texts on each line in, their logits out.
+
+    A multi-label model gives each label's probability.
+    """
+    from unswap.core.decision import sigmoid
     from unswap.defending import defend
     from unswap.loading import load
+    from unswap.models.cutoffs import is_multi_label
 
     answers = sys.stdout
     with redirect_stdout(sys.stderr):  # a model that prints must not garble the answers
@@ -27,7 +32,9 @@ def victim_command(
             classifier = defend(classifier, defense)
         for line in sys.stdin.buffer:
             logits = classifier.logits(_texts_in(line))
-            answers.write(json.dumps(logits.tolist()) + "\n")
+            # The other tool takes the highest logit for the answer, so a cut-off is worked into them.
+            scores = sigmoid(logits) if is_multi_label(classifier) else classifier.decision.standings(logits)
+            answers.write(json.dumps(scores.tolist()) + "\n")
             answers.flush()
 
 

@@ -13,6 +13,7 @@ from unswap.defenses.defended import behind, defenses_of
 from unswap.defenses.defense import Defense
 from unswap.errors import InputError, choose
 from unswap.files import write_json
+from unswap.models.cutoffs import WithCutoffs, by_index
 from unswap.models.hub import quietly
 from unswap.models.huggingface import HuggingFaceClassifier
 from unswap.models.options import LoadOptions
@@ -24,9 +25,10 @@ PARTS = "defenses"
 
 
 def save(model: Classifier, folder: str | Path) -> None:
-    """Store a model with its defenses, for `unswap.load` and every command to open.
+    """Store a model with its defenses and cut-offs, for `unswap.load` and every command to open.
 
-    A model that is code is only named. Its defenses are put back with `unswap.defend(model, folder)`.
+    A model that is code is only named. Its defenses are put back with `unswap.defend(model, folder)`, and its
+    cut-offs with `unswap.load(model, cutoff=...)`.
 
     Args:
         model: From `unswap.defend` or `unswap.load`.
@@ -57,20 +59,26 @@ def open_saved(source: Any, options: LoadOptions) -> Classifier | None:
     if not is_saved(source):
         return None
     manifest = _finished(Path(source))
+    cutoffs = manifest.get("cutoffs")
     if manifest["code"]:
+        pairs = ",".join(f"{label}={cutoff}" for label, cutoff in (cutoffs or {}).items())
+        with_cutoffs = f" with --cutoff {pairs!r}" if cutoffs else ""
         raise InputError(
             f"{source} holds defenses for the code {manifest['code']}, which is run only when you name it. "
-            "Give that as the model, and this folder as --repair."
+            f"Give that as the model{with_cutoffs}, and this folder as --repair."
         )
     loaded = HuggingFaceClassifier.from_pretrained(str(Path(source, CHECKPOINT)), device=options.device)
-    bare = HuggingFaceClassifier(
+    bare: Classifier = HuggingFaceClassifier(
         loaded.model,
         loaded.tokenizer,
         precision=options.precision,
         name=os.fspath(source),
         max_length=manifest["max_length"],
         labels=manifest["labels"],
+        multi_label=manifest.get("multi_label"),
     )
+    if cutoffs:
+        bare = WithCutoffs(bare, by_index(cutoffs, bare.labels, flagging=()))
     return behind(saved_defenses(Path(source)), bare)
 
 
@@ -89,13 +97,15 @@ def _save_defense(defense: Defense, folder: Path) -> dict[str, Any]:
 
 def _save_bare(bare: Classifier, folder: Path) -> dict[str, Any]:
     description = bare.describe()
+    if isinstance(bare, WithCutoffs):
+        return _save_bare(bare.inner, folder) | {"cutoffs": description.cutoffs}
     # For a subclass, or without a revision, the weights alone do not give the model's answers.
     if type(bare) is not HuggingFaceClassifier or description.revision is None:
         return {"code": description.model}
     with quietly():
         bare.model.save_pretrained(folder)
         bare.tokenizer.save_pretrained(folder)
-    return {"code": None, "labels": bare.labels, "max_length": bare.runner.limit}
+    return {"code": None, "labels": bare.labels, "multi_label": bare.multi_label, "max_length": bare.runner.limit}
 
 
 def _stored(folder: Path) -> dict[str, Any]:

@@ -9,10 +9,11 @@ from starlette.exceptions import HTTPException
 
 from unswap.core import engine
 from unswap.core.classifier import Classifier
-from unswap.core.decision import probabilities, ranked
+from unswap.core.decision import ranked
 from unswap.core.engine import Request, Search, ServiceError
 from unswap.core.text import Input, last_field, with_last_field
 from unswap.errors import InputError
+from unswap.models.cutoffs import scores_of
 from unswap.repairs.repair import Repair, Repaired
 
 # Plain inputs that a working model should answer. Some functions take only long texts, or only pairs.
@@ -82,7 +83,7 @@ class Predictor:
         logits = np.array((yield Request(self._logits, texts)), float)
         if not np.isfinite(logits).all():
             raise ServiceError("non-finite-scores")
-        scores = logits if raw_scores else probabilities(logits)
+        scores = logits if raw_scores else scores_of(self.classifier, logits)
         return [
             ranked(self.classifier.labels, self.classifier.decision, own_logits, own_scores)
             for own_logits, own_scores in zip(logits, scores)

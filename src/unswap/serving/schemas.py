@@ -37,6 +37,7 @@ class PredictRequest(BaseModel):
 class Prediction(BaseModel):
     score: float
     label: str
+    flagged: bool | None = Field(None, description="Only from a multi-label model that is served with --cutoff.")
 
 
 class RepairRequest(BaseModel):
