@@ -1,10 +1,14 @@
 """Answer the engine's requests patiently: a passing failure is retried, and never blamed on a text."""
 
 import re
+import signal
+import threading
 import time
 from asyncio import CancelledError
-from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, repeat
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,14 +20,28 @@ from unswap.errors import RunError
 PAUSES = (0.25, 0.5, 1.0, 2.0, 4.0)  # seconds before each new try, after a failure that may pass
 QUICK_TRIES = 2  # after any other failure
 MOST_FAILURES = 2  # that outlast every pause; after that the model is taken to be down
+LONG_PAUSE = 15.0  # seconds, after the PAUSES, while a service still asks for patience
+LONGEST_WAIT = 600.0  # seconds in all, for one call
+PASSING_STATUSES = (408, 429, 502, 503, 504)
+
+T = TypeVar("T")
 
 # Client libraries share no base class for these, so their names and status codes are all there is to go by.
 _PASSING_NAME = re.compile("Connect|Timeout|RateLimit|Unavailable|Overloaded|OutOfMemory|URLError|gaierror")
-_PASSING_MESSAGE = re.compile(r"\b(?:408|429|50[234])\b|out of memory|allocate memory|CUDA error", re.IGNORECASE)
+_STATUSES = "|".join(map(str, PASSING_STATUSES))
+_PASSING_MESSAGE = re.compile(rf"\b(?:{_STATUSES})\b|out of memory|allocate memory|CUDA error", re.IGNORECASE)
 
 
 class PassingError(ServiceError):
     """A failure that says nothing about the text, such as an outage. No outcome may be stored for it."""
+
+
+class TryAgain(Exception):
+    """For `patiently`. `wait` is the seconds that the service asked for, or None if it did not ask for patience."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
 
 
 class Retrier:
@@ -130,6 +148,36 @@ class Retrier:
                 "Run the same command once it is back."
             ) from error
         return PassingError(engine.summary_of(error))
+
+
+def patiently(call: Callable[[], T]) -> T:
+    """Repeat one call while it raises TryAgain. No text is to blame, so splitting its batch would only add calls."""
+    after_outage = iter(PAUSES)
+    when_asked = chain(PAUSES, repeat(LONG_PAUSE))
+    waited = 0.0
+    while True:
+        try:
+            return call()
+        except TryAgain as error:
+            pause = next(after_outage, None) if error.wait is None else max(error.wait, next(when_asked))
+            if pause is None or waited + pause > LONGEST_WAIT:
+                when = f"in {error.wait:,.0f} s" if error.wait else "once it is back"
+                raise RunError(f"{error}. Run the same command {when}.") from None
+        time.sleep(pause)
+        waited += pause
+
+
+@contextmanager
+def off_the_clock() -> Iterator[None]:
+    """Stop the clock of a `TimeLimit` that is running, for a block that keeps its own."""
+    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    seconds_left, interval = signal.setitimer(signal.ITIMER_REAL, 0)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, seconds_left, interval)
 
 
 def _owner(service: Service) -> int:
