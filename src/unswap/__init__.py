@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from unswap.language.language import Language
     from unswap.language.load import load_lexicon
     from unswap.loading import load
+    from unswap.models.http.endpoint import Endpoint
+    from unswap.models.prompted import Prompted
+    from unswap.models.zero_shot import ZeroShot
     from unswap.pipelines import pipeline
     from unswap.repairs import AutoRepair, Denoiser, MaskDefense
     from unswap.repairs.fit.fit import fit_repair
@@ -53,6 +56,9 @@ _HOMES = {
     "language.language": ["Language"],
     "language.load": ["load_lexicon"],
     "loading": ["load"],
+    "models.http.endpoint": ["Endpoint"],
+    "models.prompted": ["Prompted"],
+    "models.zero_shot": ["ZeroShot"],
     "pipelines": ["pipeline"],
     "results.compare": ["compare"],
     "results.report.export": ["export"],

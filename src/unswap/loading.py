@@ -21,12 +21,27 @@ from unswap.models.cutoffs import Cutoffs, by_index, is_multi_label
 from unswap.models.estimator import open_estimator
 from unswap.models.flagging import plainly_flagging
 from unswap.models.function import FunctionClassifier, open_function
+from unswap.models.http.address import is_url
+from unswap.models.http.endpoint import Endpoint, endpoint_at, open_endpoint
 from unswap.models.hub_pipeline import open_pipeline
 from unswap.models.huggingface import open_checkpoint, open_network
+from unswap.models.model_file import is_model_file, read_model_file
 from unswap.models.options import LoadOptions
+from unswap.models.prompted import open_prompted
+from unswap.models.zero_shot import open_zero_shot
 
 # Each gives None for a model that is not of its kind. Many are callable too, so functions come last.
-KINDS = [open_saved, open_checkpoint, open_network, open_pipeline, open_estimator, open_function]
+KINDS = [
+    open_saved,
+    open_checkpoint,
+    open_network,
+    open_pipeline,
+    open_zero_shot,
+    open_prompted,
+    open_endpoint,
+    open_estimator,
+    open_function,
+]
 
 _log = logging.getLogger("unswap")
 
@@ -41,7 +56,7 @@ def load(
     device: str | None = None,
     output: str | None = None,
     timeout: float | None = None,
-    max_calls: int | None = None,
+    max_calls: float | None = None,
     rate_limit: float | None = None,
     announce: Callable[[str], None] | None = None,
     sample: Sequence[Input] | None = None,
@@ -51,7 +66,8 @@ def load(
 
     Args:
         model: A Hub name, a checkpoint's folder, a folder from `unswap.save`, a PEFT adapter, "module:name", a
-            transformers model or pipeline, a scikit-learn pipeline, or a function from texts to scores or labels.
+            transformers model or pipeline, a scikit-learn pipeline, a function from texts to scores or labels, a URL,
+            a `ZeroShot`, `Prompted` or `Endpoint`, or a TOML file that describes one of those three.
         tokenizer: For a transformers model that has none saved beside it.
         labels: Names for the model's outputs, in order.
         cutoff: The probability above which the model flags, such as {"spam": 0.9}. A lone number is for every label
@@ -59,9 +75,9 @@ def load(
         precision: Of the fast pass that steers searches: auto, fp32, bf16, fp16 or int8.
         device: Where to put a model that is loaded by name. Any other model stays where it is.
         output: What a function returns, if its answers leave that open: logits, probabilities or labels.
-        timeout: Seconds to wait for a function's first answers.
-        max_calls: The most calls to an HTTP endpoint.
-        rate_limit: The most calls a second to an HTTP endpoint.
+        timeout: Seconds to wait for a function's first answers, or for each of an endpoint's.
+        max_calls: The most calls to an HTTP endpoint: 1,000 by default, and math.inf for no cap.
+        rate_limit: The most calls a second to an HTTP endpoint, 10 by default.
         announce: Called with an endpoint's cap before its first call. By default that goes to the logger "unswap".
         sample: Texts on which to learn a function's labels.
         hints: Labels that a function may have, though `sample` does not show them.
@@ -70,9 +86,10 @@ def load(
         model = unswap.load("distilbert/distilbert-base-uncased-finetuned-sst-2-english")
         model.logits(["A charming film."])
     """
-    name = os.fspath(model) if isinstance(model, str | os.PathLike) else None
-    if name and re.fullmatch(r"[\w.]+:[\w.]+", name) and not Path(name).exists():
-        model = _imported(name)
+    name = os.fspath(model) if isinstance(model, str | os.PathLike) and not is_url(model) else None
+    model = _resolved(model)
+    if not isinstance(model, Endpoint) and (max_calls is not None or rate_limit is not None):
+        raise InputError("--max-calls and --rate-limit are for opening an HTTP endpoint. Leave them out.")
     options = LoadOptions(
         name=name,
         tokenizer=tokenizer,
@@ -97,6 +114,11 @@ def load(
     return classifier if cutoff is None else deployed_at(cutoff, classifier)
 
 
+def is_endpoint(model: Any) -> bool:
+    """Whether `load` would open it as an HTTP endpoint. No call is made."""
+    return isinstance(_resolved(model), Endpoint)
+
+
 def deployed_at(cutoff: Cutoffs, classifier: Classifier, flagging: Sequence[int] = ()) -> Classifier:
     """A lone number is for the labels `flagging`, or else for those that plainly flag."""
     flagging = flagging or plainly_flagging(classifier.labels, is_multi_label=is_multi_label(classifier))
@@ -109,6 +131,18 @@ def _relabelled(classifier: Classifier, labels: Sequence[Any] | None) -> Classif
     if len(labels) != len(classifier.labels):
         raise InputError(f"--labels has {len(labels)} names for {len(classifier.labels)} outputs.")
     return classifier.with_options(labels=list(map(str, labels)))
+
+
+def _resolved(model: Any) -> Any:
+    """What a URL, a model file or "module:name" stands for. Any other model stays as it is."""
+    if is_url(model):
+        return endpoint_at(model)
+    if is_model_file(model):
+        return read_model_file(Path(model))
+    name = os.fspath(model) if isinstance(model, str | os.PathLike) else ""
+    if re.fullmatch(r"[\w.]+:[\w.]+", name) and not Path(name).exists():
+        return _imported(name)
+    return model
 
 
 def _opened(model: Any, options: LoadOptions) -> Classifier:

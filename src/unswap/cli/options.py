@@ -13,7 +13,7 @@ from unswap import defaults
 from unswap.data.layout import Layout
 from unswap.errors import InputError
 
-Model = Annotated[str, Argument(help="A Hub name, a folder, or module:name for a Python object.")]
+Model = Annotated[str, Argument(help="A Hub name, a folder, a URL, a .toml model file, or module:name for an object.")]
 Data = Annotated[str, Argument(help="A CSV, TSV, JSON, Parquet, xlsx or text file, a folder, or a Hub data set.")]
 TextColumn = Annotated[str | None, Option(help="The column with the text: a name, number or dotted path.")]
 Labels = Annotated[str | None, Option(help="Names for the model's outputs, in order, with commas between.")]

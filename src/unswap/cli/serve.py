@@ -28,6 +28,8 @@ def serve_command(
     labels: shared.Labels = None,
     cutoff: shared.Cutoff = None,
     output: shared.Output = None,
+    max_calls: Annotated[int | None, Option(help="The most calls to a URL. By default there is no cap.")] = None,
+    rate_limit: shared.RateLimit = None,
     precision: Annotated[str, Option(help="The repair's: auto, fp32, bf16, fp16 or int8.")] = "auto",
     device: shared.Device = None,
 ) -> None:

@@ -18,7 +18,7 @@ class LoadOptions:
     device: str | None
     output: str | None
     timeout: float | None
-    max_calls: int | None
+    max_calls: float | None
     rate_limit: float | None
     announce: Callable[[str], None]
     sample: Sequence[Input] | None

@@ -1,6 +1,7 @@
 """`unswap.serve`: check the options, take the port, load the models and answer."""
 
 import logging
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
@@ -27,6 +28,8 @@ def serve(
     labels: Sequence[Any] | None = None,
     cutoff: float | Mapping[Any, float] | None = None,
     output: str | None = None,
+    max_calls: float | None = None,
+    rate_limit: float | None = None,
     device: str | None = None,
     precision: str = "auto",
     masked_lm: str | None = None,
@@ -49,6 +52,8 @@ def serve(
         labels: Names for the model's outputs, in order.
         cutoff: The probability above which the model flags, as for `unswap.load`.
         output: What a function returns, if its answers leave that open: "logits", "probabilities" or "labels".
+        max_calls: The most calls to a model that is an HTTP endpoint. By default a server has no cap.
+        rate_limit: The most calls a second to such a model, 10 by default.
         device: Such as "cpu" or "cuda:1".
         precision: The repair's. The classifier is served in fp32.
         masked_lm: The repair's masked language model.
@@ -57,14 +62,22 @@ def serve(
         every: For "mask-defense", mask every k-th word at once.
         alpha: For "mask-defense", how close a replacement must be.
         max_edits: For "mask-defense", the most words to change.
-        announce: Called with the server's address once it listens. By default that goes to the logger "unswap".
+        announce: Called with an endpoint's limits, and with the server's address once it listens. By default they go
+            to the logger "unswap".
         **limits: `max_body`, `max_characters`, `max_texts`, `max_queue`, `read_timeout` and `model_timeout`.
 
     Example:
         unswap.serve("model/", repair="auto", port=8080)
     """
+    of_the_classifier: dict[str, Any] = {
+        "labels": labels,
+        "cutoff": cutoff,
+        "output": output,
+        "max_calls": max_calls,
+        "rate_limit": rate_limit,
+    }
     if not model:
-        _check_without_model(repair, labels=labels, cutoff=cutoff, output=output)
+        _check_without_model(repair, **of_the_classifier)
     elif not repair:
         _check_without_repair(model, device, masked_lm, precision)
     server_limits = ServerLimits(**limits)
@@ -74,7 +87,7 @@ def serve(
     with bound_socket(host, port, api_key) as bound:
         # These are slow, so a port that is taken is reported before them.
         from unswap.defending import tuned
-        from unswap.loading import load
+        from unswap.loading import is_endpoint, load
         from unswap.repairs import Denoiser
         from unswap.repairs.options import RepairOptions
         from unswap.serving.backend import Backend
@@ -88,7 +101,9 @@ def serve(
             raise InputError(f"--masked-lm does not apply to the fitted repair {opened.folder}. Leave it out.")
         classifier = None
         if model:
-            classifier = load(model, labels=labels, cutoff=cutoff, output=output, precision="fp32", device=device)
+            if max_calls is None and is_endpoint(model):  # its callers decide how many calls it makes
+                of_the_classifier["max_calls"] = math.inf
+            classifier = load(model, precision="fp32", device=device, announce=announce, **of_the_classifier)
         server = make_server(Backend(classifier, opened, server_limits), api_key, bound)
         announce(f"Serving on {url_of(bound)}")
         server.run([bound])
@@ -104,6 +119,8 @@ def _check_without_model(repair: Any, **of_the_classifier: Any) -> None:
 
 
 def _check_without_repair(model: Any, device: str | None, masked_lm: str | None, precision: str) -> None:
+    if device and isinstance(model, str) and "://" in model:  # not quoted, as a URL can hold a secret
+        raise InputError("--device cannot move a model that is behind a URL. Leave it out.")
     is_python_object = isinstance(model, str) and ":" in model and not Path(model).exists()
     if device and is_python_object:
         raise InputError(f"--device cannot move {model}. Choose the device in its code, and leave it out.")
