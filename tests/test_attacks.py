@@ -23,7 +23,7 @@ from unswap.threats.legible import is_misspelling
 from unswap.threats.natural import Natural, name_positions
 from unswap.threats.threat import THREATS
 
-DIRECT = [name for name in ATTACKS if name not in ("transfer", "decoy")]
+DIRECT = [name for name, attack in ATTACKS.items() if not attack.needs & (Needs.BARE_WINS | Needs.EVASION)]
 
 
 def audit(model, rows, attack, threat="stock", **options):

@@ -88,8 +88,8 @@ def test_a_bad_option_gets_its_own_message_and_exit_code_2(command, victim, revi
 def test_the_help_names_only_attacks_that_exist():
     (option,) = (option for option in get_command(app).commands["audit"].params if option.name == "attack")
     listed = re.search(r"suite: (.*)\. Repeatable", option.help)[1]
-    names = re.split(r", and against a repair also | or |, ", listed)
-    assert len(names) > 1 and set(names) <= set(ATTACKS)
+    names = re.split(r", and for a guard also |, and against a repair also | or |, ", listed)
+    assert set(names) == set(ATTACKS)
 
 
 @pytest.mark.download

@@ -23,7 +23,8 @@ def test_a_run_folder():
     for own in run, run.bare:
         assert own.summary == json.loads((own.folder / "summary.json").read_text())
         stored = lines(own.folder / "outcomes.jsonl")
-        assert [asdict(outcome) for outcome in own.outcomes] == [line | {"answers": []} for line in stored]
+        newer = {"answers": [], "trick": None, "tricks": {}, "best_margin": None}
+        assert [asdict(outcome) for outcome in own.outcomes] == [line | newer for line in stored]
     assert run.repairs == lines(STORED / "run/repairs.jsonl") != []
 
 

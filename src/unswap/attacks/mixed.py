@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from unswap.core.engine import Search
-from unswap.core.text import Edit
+from unswap.core.text import Edit, Text
 from unswap.search.attack import SYNONYMS, Attack, Needs, Tries
 from unswap.search.climb import Effort, climb
 from unswap.search.proposals import SynonymPool, can_be_misspelt, misspellings
@@ -28,10 +28,13 @@ class Mixed(Attack):
     efforts: tuple[Effort, ...] = (_DEEP, _WIDE, _DEEP, _AFRESH, _DEEP, _WIDE, _DEEP)
 
     def search(self, state: SearchState) -> Search[None]:
+        return self.search_from(state, state.text)
+
+    def search_from(self, state: SearchState, start: Text) -> Search[None]:
         pool = yield from SynonymPool.of(state)
         positions = [at for at in state.rules.positions if at in pool.edits or can_be_misspelt(state, at)]
 
         def propose(position: int, rounds: int) -> list[Edit]:
             return pool.draw(position, rounds) + misspellings(state, position, rounds)
 
-        yield from climb(state, positions, propose, self.efforts)
+        yield from climb(state, positions, propose, self.efforts, start)

@@ -12,8 +12,10 @@ from typing import Any
 
 from unswap import defaults
 from unswap.auditing.distributed import start_worker
+from unswap.auditing.guarding import GuardOptions
 from unswap.auditing.job import Job
 from unswap.auditing.own_code import attack_digests
+from unswap.auditing.replay import PastEvasions
 from unswap.auditing.run import Progress, Run
 from unswap.auditing.sample import Sample, draw, read_rows
 from unswap.auditing.setup import AuditSetup
@@ -32,6 +34,8 @@ from unswap.language.language import Language
 from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.lexicon import Lexicon
 from unswap.language.load import load_lexicon
+from unswap.models.cutoffs import Cutoffs
+from unswap.models.guard import FLAGGED, Guard
 from unswap.repairs.options import RepairOptions
 from unswap.results import run_folder
 from unswap.results.compare import check_comparable
@@ -52,7 +56,9 @@ def audit(
     data: Any,
     *,
     attacks: Sequence[str | Attack] | str | None = None,
-    threat: str | Threat = defaults.THREAT,
+    guard: Any = None,
+    cutoff: Cutoffs | None = None,
+    threat: str | Threat | None = None,
     max_changed: float | None = None,
     protect: Iterable[str] = (),
     repair: Any = None,
@@ -73,6 +79,8 @@ def audit(
     label_map: Mapping[Any, Any] | None = None,
     output: str | None = None,
     timeout: float | None = None,
+    max_calls: int | None = None,
+    rate_limit: float | None = None,
     precision: str = "auto",
     device: str | None = None,
     encoder: str | None = None,
@@ -80,7 +88,9 @@ def audit(
     out: str | Path | None = None,
     under: str | Path | None = None,
     fail_under: float | None = None,
+    max_false_alarms: float | None = None,
     baseline: str | Path | Audit | None = None,
+    replay: Any = None,
     ray: str | bool | None = None,
     workers: int | None = None,
     command: str | None = None,
@@ -93,8 +103,13 @@ def audit(
     Args:
         model: Anything that `unswap.load` takes.
         data: A file, a folder, a Hub data set, a list of rows, a DataFrame or a Dataset.
-        attacks: Names or attack objects, each of which gets every text. By default, the standard suite.
-        threat: What an attacker may do: "natural", "constrained", "stock" or a `Threat`.
+        attacks: Names or attack objects, each of which gets every text. By default, the threat's suite. "none" only
+            scores the clean texts.
+        guard: The label, or list of labels, that attackers want to avoid. Its texts are attacked, and the others show
+            the false alarms. By default, those of a multi-label model or one named like "spam"; "none" turns that off.
+        cutoff: The probability above which the model flags as deployed, or a mapping with one for each label.
+        threat: What an attacker may do: "natural", "constrained", "stock", for a guard "evasion" or "smuggling", or a
+            `Threat`. By default "evasion" for a guard, and otherwise "natural".
         max_changed: The share of a text's words that may change, in place of the threat's.
         protect: Words that are never edited.
         repair: What to attack the model through: anything that `unswap.defend` takes, such as "auto".
@@ -115,6 +130,8 @@ def audit(
         label_map: The model's label for each of the file's.
         output: What a function returns, if its answers leave that open: "logits", "probabilities" or "labels".
         timeout: Seconds to wait for a call to a function. By default that follows the pace of its calls.
+        max_calls: The most calls to an HTTP endpoint.
+        rate_limit: The most calls a second to an HTTP endpoint.
         precision: Of the passes that steer searches: "auto", "fp32", "bf16", "fp16" or "int8".
         device: Such as "cpu" or "cuda:1".
         encoder: The sentence encoder that judges similarity.
@@ -122,7 +139,9 @@ def audit(
         out: The run folder. The same call resumes an interrupted run there. Nothing is stored without one.
         under: In place of `out`, where to make a run folder that is named after the settings.
         fail_under: For `Audit.passed`, the least robust accuracy.
+        max_false_alarms: For `Audit.passed`, the largest share of the other texts that a guard may flag.
         baseline: For `Audit.passed`, an earlier run or its folder, which this one may not be significantly below.
+        replay: For `Audit.passed`, past evasions that a guard must flag, in any form that `data` takes.
         ray: A Ray cluster's address, or True for a local one.
         workers: How many of Ray's workers to use. Each loads the model for itself.
         command: What the report shows as the way to repeat the run.
@@ -140,10 +159,11 @@ def audit(
     """
     if isinstance(baseline, str | os.PathLike):
         baseline = Audit.load(baseline)
-    gate = Gate(fail_under, baseline)
+    gate = Gate(fail_under, baseline, max_false_alarms)
     table = _table(data, layout)
+    past_evasions = None if replay is None else PastEvasions.read(replay)
     language = open_language(language)
-    threat = _threat(threat, max_changed, protect, language)
+    threat = choose("threat", threat, THREATS) if isinstance(threat, str) else threat
     words = load_lexicon(lexicon, language)
     if ray and isinstance(model, Classifier):
         raise InputError("Ray's workers load the model themselves. Give its name or folder, and a repair as `repair`.")
@@ -157,17 +177,40 @@ def audit(
         repair_precision=repair_precision,
     )
     repair = tuned(repair, repair_options, masked_lm=masked_lm, precision=precision, device=device, language=language)
-    setup = AuditSetup(model=model, defenses=repair, language=language, lexicon=lexicon, device=device, timeout=timeout)
-    classifier = setup.open_model(labels=labels, precision=precision, output=output, **_label_clues(table))
-    suite = plan(attacks, defended=bool(classifier.bare))
+    setup = AuditSetup(
+        model=model,
+        defenses=repair,
+        language=language,
+        lexicon=lexicon,
+        device=device,
+        timeout=timeout,
+        max_calls=max_calls,
+        rate_limit=rate_limit,
+    )
+    classifier = setup.open_model(
+        labels=labels, precision=precision, output=output, announce=announce, **_label_clues(table)
+    )
+    is_narrowed = target is not None or only_label is not None
+    guarding = GuardOptions(guard=guard, cutoff=cutoff, label_map=label_map, is_narrowed=is_narrowed)
+    classifier = guarding.apply(classifier)
+    as_guard = classifier if isinstance(classifier, Guard) else None
+    threat = _limited(guarding.threat(threat, classifier), max_changed, protect, language)
+    suite = plan(attacks, defended=bool(classifier.bare), evasion=threat.evasion)
+    _check_gate_applies(gate, past_evasions, suite, is_guard=bool(as_guard))
+    if reason := guarding.reason(classifier):
+        (announce or _log.info)(f"Auditing it as a guard, since {reason}.")
 
     target_index = None if target is None else index_of(target, classifier.labels, label_map)
-    classes = _attacked_classes(classifier.labels, only_label, target_index, label_map)
+    classes = {FLAGGED} if as_guard else _attacked_classes(classifier.labels, only_label, target_index, label_map)
     attacks_every_label = len(classes) == len(classifier.labels)
-    rows = read_rows(table, n=n, seed=seed, label_map=label_map, every_label=attacks_every_label)
+    rows = read_rows(table, n=n, seed=seed, label_map=label_map, every_label=attacks_every_label, guard=as_guard)
     classifier.describe()  # this loads what is left to load, which is not to be timed
     clock = time.perf_counter()
-    bare, sample = _steadied(classifier.bare or classifier, timeout, lambda victim: draw(rows, victim, classes, n))
+    bare, sample = _steadied(
+        classifier.bare or classifier, timeout, lambda victim: draw(rows, victim, classes, n, as_guard)
+    )
+    if max_false_alarms is not None and not (sample.others and table.columns.label):
+        raise InputError(f"--max-false-alarms needs texts that are labelled harmless, and {table.name} has none.")
     (announce or _log.info)(str(sample))
     conditions = Conditions(
         data_hash=sample.digest,
@@ -194,9 +237,10 @@ def audit(
         classifier=classifier,
         run=run,
         bare_run=bare_run,
-        notes=_notes(sample, command),
+        notes=_notes(sample, command, reason),
         seconds=time.perf_counter() - clock,
         gate=gate,
+        past_evasions=past_evasions,
         progress=progress,
         warn=announce or _log.warning,
     )
@@ -253,8 +297,15 @@ def _run(
     return Run(settings=settings, context=context, victim=victim, suite=suite, sample=sample)
 
 
-def _threat(threat: str | Threat, max_changed: float | None, protect: Iterable[str], language: Language) -> Threat:
-    threat = choose("threat", threat, THREATS) if isinstance(threat, str) else threat
+def _check_gate_applies(gate: Gate, past_evasions: PastEvasions | None, suite: Suite, *, is_guard: bool) -> None:
+    if gate.fail_under is not None and not suite.attacks_at_all:
+        raise InputError("--fail-under is about the figure under attack, so it does not go with --attack none.")
+    if not is_guard and (past_evasions or gate.max_false_alarms is not None):
+        flag = "--replay" if past_evasions else "--max-false-alarms"
+        raise InputError(f"{flag} is for a guard. Name the label that attackers want to avoid with --guard.")
+
+
+def _limited(threat: Threat, max_changed: float | None, protect: Iterable[str], language: Language) -> Threat:
     words = language.parse(protect if isinstance(protect, str) else " ".join(protect)).words
     cap = threat.max_changed if max_changed is None else max_changed
     return replace(threat, max_changed=cap, protected=frozenset([*threat.protected, *words]))
@@ -275,7 +326,7 @@ def _attacked_classes(
     return classes - {target}
 
 
-def _notes(sample: Sample, command: str | None) -> Notes:
+def _notes(sample: Sample, command: str | None, guard_reason: str | None) -> Notes:
     table = sample.source.table
     return Notes(
         data=table.name,
@@ -284,6 +335,7 @@ def _notes(sample: Sample, command: str | None) -> Notes:
         label_spellings={label: spelling for spelling, label in sample.label_meanings.items()},
         unlabelled_rows=sample.source.unlabelled,
         command=command,
+        guard_reason=guard_reason,
     )
 
 

@@ -6,15 +6,19 @@ from contextlib import suppress
 from statistics import median
 
 from unswap.auditing.sample import Sample
-from unswap.auditing.victim import Victim
+from unswap.auditing.victim import Prediction, Victim
 from unswap.core.decision import decide
-from unswap.core.outcome import AGAINST_DEFENSES, Outcome
+from unswap.core.engine import ServiceError
+from unswap.core.goal import lead
+from unswap.core.outcome import AGAINST_DEFENSES, NO_ATTACK, Outcome
+from unswap.models.guard import FLAGGED
 from unswap.results.compare import LEVEL
 from unswap.results.figures import interval, worst_cases
 from unswap.results.gate import BELOW_CHANCE, ONE_ANSWER
 from unswap.results.summary import Check, OtherClasses, RepairFigures, RepairShare
 
 SATURATED = 12  # beyond this margin a float32 probability has about 100 values left below 1
+ALWAYS_FLAGGED = 1e30  # JSON has no infinity
 NEARLY_ALL = 0.9
 FEWEST_OF_A_LABEL = 5  # texts; fewer could all be misread by chance
 
@@ -34,8 +38,18 @@ def other_classes(sample: Sample, victim: Victim) -> OtherClasses:
     others = sample.others
     wrong = [other.row for other in others if victim.label_of(sample.clean[other.row]) != other.label_index]
     right = len(others) - len(wrong)
-    return OtherClasses(
+    found = OtherClasses(
         texts=len(others), accuracy=right / len(others), interval=interval(right, len(others)), wrong_rows=wrong
+    )
+    if victim.description.guard:
+        found["leads"] = [_guard_lead(sample.clean[other.row], victim) for other in others]
+    return found
+
+
+def _guard_lead(answer: Prediction, victim: Victim) -> float:
+    """A text that the model fails on does not pass, at any cut-off."""
+    return (
+        ALWAYS_FLAGGED if isinstance(answer, ServiceError) else float(lead(victim.classifier.decision, answer, FLAGGED))
     )
 
 
@@ -44,7 +58,7 @@ def checks(outcomes: Sequence[Outcome], sample: Sample, victim: Victim, repair: 
     worst = worst_cases(outcomes)
     leads = [outcome.margin for outcome in worst if outcome.margin is not None]
     hard = len({outcome.text for outcome in worst}) > 2 and len({round(margin, 6) for margin in leads}) == 1
-    untested = [outcome.row for outcome in worst if outcome.outcome == "untested"]
+    untested = [outcome.row for outcome in worst if outcome.outcome == "untested" and not _was_left_alone(outcome)]
     random = victim.description.random
     found = [
         _check(
@@ -76,6 +90,10 @@ def checks(outcomes: Sequence[Outcome], sample: Sample, victim: Victim, repair: 
     if sample.others:
         found.append(_below_chance_check(other_classes(sample, victim), len(victim.classifier.labels)))
     return found + ([transfer_check(outcomes), control_check(repair["attacked"])] if repair else [])
+
+
+def _was_left_alone(outcome: Outcome) -> bool:
+    return outcome.attack == NO_ATTACK and not outcome.is_error
 
 
 def _one_answer_check(worst: Sequence[Outcome], sample: Sample, victim: Victim) -> Check:

@@ -11,17 +11,21 @@ from unswap.auditing.checks import checks, other_classes
 from unswap.auditing.not_tried import not_tried
 from unswap.auditing.own_code import unproved_part
 from unswap.auditing.repair_figures import are_records_of, repair_figures, replay
+from unswap.auditing.replay import PastEvasions
 from unswap.auditing.run import Progress, Run
 from unswap.cluster.pool import Pool
 from unswap.core.classifier import Classifier
 from unswap.core.outcome import Outcome
 from unswap.files import write_json
 from unswap.results import run_folder
-from unswap.results.figures import figures
+from unswap.results.figures import figures, interval
 from unswap.results.gate import Gate
+from unswap.results.guard_figures import Leads, trade_off, trick_figures
 from unswap.results.report.page import write_page
 from unswap.results.result import Audit
 from unswap.results.summary import BareFigures, Notes, RepairedText, Summary
+
+_OF_BARE = BareFigures.__annotations__.keys()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +36,7 @@ class Job:
     notes: Notes
     seconds: float  # spent on the clean texts
     gate: Gate
+    past_evasions: PastEvasions | None
     progress: Progress
     warn: Callable[[str], None]
 
@@ -121,8 +126,14 @@ class Job:
         if run.sample.others:
             run.sample.check_others_answered()
             summary["other_classes"] = other_classes(run.sample, run.victim)
+        if run.settings.model.guard:
+            _add_guard_figures(summary, outcomes, run.settings.model.guard["cutoff"])
+        if self.past_evasions:
+            summary["replay"] = self.past_evasions.put_to(run.victim)
         if bare:
-            summary["bare"] = cast(BareFigures, {name: bare.summary.get(name) for name in BareFigures.__annotations__})
+            summary["bare"] = cast(
+                BareFigures, {name: value for name, value in bare.summary.items() if name in _OF_BARE}
+            )
             summary["repaired"] = repair_figures(repairs)
             summary["repair_rate"] = summary["repaired"]["attacked"]["correct"]
             summary["clean_kept"] = summary["repaired"]["clean"]["correct"]
@@ -135,6 +146,15 @@ class Job:
             audit = replace(audit, summary=audit.summary | {"gate": verdict})
         _save(audit, self.gate.baseline)
         return audit
+
+
+def _add_guard_figures(summary: Summary, outcomes: Sequence[Outcome], cutoff: float) -> None:
+    # Without labels, the other texts are those that the guard passes, so they show no false alarm.
+    others = summary.get("other_classes") if summary["labelled"] else None
+    summary["false_alarm_rate"] = len(others["wrong_rows"]) / others["texts"] if others else None
+    summary["false_alarm_interval"] = interval(len(others["wrong_rows"]), others["texts"]) if others else None
+    summary["tricks"] = trick_figures(outcomes)
+    summary["trade_off"] = trade_off(Leads.of(outcomes, others["leads"] if others else []), cutoff)
 
 
 def _save(audit: Audit, baseline: Audit | None = None) -> None:

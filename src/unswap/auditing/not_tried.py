@@ -9,12 +9,14 @@ from unswap.search.attack import Attack, Tries
 from unswap.threats.threat import Threat
 
 _NO_BUILT_IN_ATTACK_DOES = (
-    "adding, removing or reordering words and sentences",
+    "removing or reordering words and sentences",
     "paraphrase and translation",
-    "disguising a whole text at once",
+    "codes such as Base64",
     "changes of letter case alone",
 )
 _KINDS = {
+    Tries.PADDING: "adding harmless text",
+    Tries.WHOLE_TEXT: "disguising a whole text at once",
     Tries.TYPOS: "typos",
     Tries.DISGUISES: "disguised words",
     Tries.LEXICON: "neighbours in the lexicon",
@@ -25,12 +27,14 @@ _KINDS = {
 
 def not_tried(run: Run, outcomes: Sequence[Outcome]) -> list[str]:
     """A user's own attack may try anything, and is taken to try none of these."""
+    if not run.suite.attacks_at_all:
+        return ["any attack"]
     found = [*_NO_BUILT_IN_ATTACK_DOES, *_kinds_left_out(run.suite.attacks), *_forbidden(run.context.threat)]
     survivors = [outcome for outcome in worst_cases(outcomes) if outcome.outcome == "survived"]
     if any(outcome.text_pair is not None for outcome in survivors):
         found.append("edits to the first text of a pair")
     bare = run.victim.classifier.bare or run.victim.classifier
-    if any(bare.truncates(outcome.input) for outcome in survivors):
+    if not run.context.threat.evasion and any(bare.truncates(outcome.input) for outcome in survivors):
         found.append("edits past the point where the model truncates")
     return found
 
@@ -45,7 +49,12 @@ def _forbidden(threat: Threat) -> list[str]:
         found.append(f"changing more than {threat.max_changed:.0%} of the words")
     if threat.queries_per_word:
         found.append(f"searches of more than {threat.queries_per_word:,} queries a word")
-    if threat.natural:
+    if threat.evasion:
+        found += ["edits to numbers and addresses", "several typos in one word", "loose synonyms"]
+        found.append("adding words inside a sentence")
+        if not threat.smuggling:
+            found.append("a text that only a language model can read (see --threat smuggling)")
+    elif threat.natural:
         found += ["edits to negations, numbers and addresses", "several typos in one word", "loose synonyms"]
     if threat.protected:
         found.append("edits to the protected words")

@@ -40,6 +40,8 @@ class Run:
 
     def warm(self) -> None:
         """Load all that the run needs, so that a missing model stops it now and loading is not timed."""
+        if not self.suite.attacks_at_all:
+            return
         context = self.context
         context.language.thesaurus  # noqa: B018
         constraints = context.threat.constraints()
@@ -88,7 +90,8 @@ class Run:
                 steps.count(result)
                 progress(title, steps.finished, steps.total)
         _check_answered(failures, folder)
-        _check_tested(outcomes)
+        if self.suite.attacks_at_all:
+            _check_tested(outcomes)
         names = [attack.name for attack in self.suite.attacks]
         return sorted(outcomes, key=lambda outcome: (outcome.row, names.index(outcome.attack)))
 
@@ -103,6 +106,7 @@ class Run:
             earlier=earlier,
             bare=bare,
             rechecked_rows=rechecked_rows(self.sample.attacked),
+            harmless=self.sample.most_harmless() if self.context.threat.evasion else (),
         )
         if pool:
             return distribute(pool, self.victim, assignment)

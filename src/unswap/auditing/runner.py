@@ -14,7 +14,7 @@ from unswap.auditing.victim import Prediction, Victim
 from unswap.core import engine
 from unswap.core.engine import Search, ServiceError
 from unswap.core.goal import goal_for
-from unswap.core.outcome import Outcome
+from unswap.core.outcome import NO_ATTACK, Outcome
 from unswap.core.retries import PassingError
 from unswap.core.text import Edit, last_field
 from unswap.data.examples import Example
@@ -27,7 +27,7 @@ BLOCK = 512  # examples whose scores are remembered from one attack to the next
 CHARACTERS_PER_TOKEN = 4
 KEPT_PER_SEARCH = 3  # texts: the current one, and finalists
 FEWEST_IN_FLIGHT = 8
-RECHECKED = 12  # examples of each block that the first direct attack tries even after transfer won, to show a stall
+RECHECKED = 12  # examples of each block that the next attack tries even after transfer won, to show a stall
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +41,7 @@ class Assignment:
     earlier: Sequence[Outcome]  # of an interrupted run
     bare: Sequence[Outcome]  # against the model without its defense
     rechecked_rows: frozenset[int]
+    harmless: Sequence[str] = ()  # for a guard: texts to pad with
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class SuiteRunner:
             return left
         before = suite.attacks[: suite.attacks.index(attack)]
         due = [example for example in left if not any(self._has_fallen(example, earlier) for earlier in before)]
-        if attack == next((own for own in suite.attacks if Needs.BARE_WINS not in own.needs), None):
+        if before and Needs.BARE_WINS in before[-1].needs:
             rechecked = [example for example in left if example.row in self.assignment.rechecked_rows]
             due += [example for example in rechecked if self._verdicts.get((example.row, "transfer")) == "broken"]
         return due
@@ -120,13 +121,16 @@ class SuiteRunner:
         if isinstance(clean, PassingError):
             return Failure(example.row, str(clean))
         outcome = clean_outcome(example, attack.name, clean, self.context)
-        if isinstance(clean, ServiceError) or outcome.outcome == "wrong":
+        if isinstance(clean, ServiceError) or (outcome.outcome == "wrong" and Needs.MISSED_TEXTS not in attack.needs):
             return outcome
+        if attack.name == NO_ATTACK:
+            return replace(outcome, reason="no attack was asked for")
 
         if example.row not in self._attacked:
             goal = goal_for(example.label_index, self.assignment.target, self.context.classifier.decision)
             bare_wins = self._bare_wins[example.row]
-            self._attacked[example.row] = AttackedText.of(example.text, goal, clean, self.context, bare_wins)
+            harmless = self.assignment.harmless
+            self._attacked[example.row] = AttackedText.of(example.text, goal, clean, self.context, bare_wins, harmless)
         state = SearchState(self.context, self._attacked[example.row], attack.name, attack.constraints)
         error = None
         try:

@@ -5,15 +5,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from unswap.auditing.victim import Prediction, Victim
+from unswap.core.engine import ServiceError
 from unswap.core.retries import PassingError
-from unswap.core.text import Input
+from unswap.core.text import Input, last_field
 from unswap.data.examples import Example, Examples, read_examples
+from unswap.data.flagged import should_flag
 from unswap.data.labels import check_label_order
 from unswap.data.table import Table
 from unswap.errors import InputError, RunError
+from unswap.models.cutoffs import is_multi_label
+from unswap.models.guard import FLAGGED, PASSED, Guard
 from unswap.results.settings import digest
 
 MOST_OTHERS = 1000  # texts of the labels that are not attacked
+OTHERS_FOR_A_GUARD = 5  # for each attacked text, as false alarms are rare
+HARMLESS_TEXTS = 20  # of the others, for an attacker to pad with
+HARMLESS_WORDS = 80  # of each
 POOL = 100  # unlabelled rows to look through for each one of the wanted label
 
 
@@ -37,6 +44,14 @@ class Sample:
         asked = [example for example in (*self.attacked, *self.others) if example.row not in stuck]
         return replace(self, clean=stuck | _predicted(asked, defended))
 
+    def most_harmless(self) -> list[str]:
+        """The beginnings of the other texts that a guard suspects least."""
+        answers = {example: self.clean[example.row] for example in self.others}
+        scores = {example: own[FLAGGED] for example, own in answers.items() if not isinstance(own, ServiceError)}
+        least_first = sorted(scores, key=lambda example: (round(scores[example], 2), example.row))
+        beginnings = [" ".join(last_field(example.text).split()[:HARMLESS_WORDS]) for example in least_first]
+        return [beginning for beginning in beginnings if beginning][:HARMLESS_TEXTS]
+
     def check_others_answered(self) -> None:
         """An outage on a text of the other labels must not be counted as the model's mistake."""
         for example in self.others:
@@ -49,37 +64,48 @@ class Sample:
 
 
 def read_rows(
-    table: Table, *, n: int | None, seed: int, label_map: Mapping[Any, Any] | None, every_label: bool
+    table: Table,
+    *,
+    n: int | None,
+    seed: int,
+    label_map: Mapping[Any, Any] | None,
+    every_label: bool,
+    guard: Guard | None,
 ) -> Examples:
     """Enough rows to hold a sample of `n`, whichever labels turn out to be the wanted ones."""
-    if every_label or n is None:
+    if every_label or n is None or n < 1:
         return read_examples(table, n=n, seed=seed, label_map=label_map)
     if table.columns.label:
-        return read_examples(table, n=n, seed=seed, label_map=label_map, per_label=True)
+        of_each = OTHERS_FOR_A_GUARD * n if guard else n
+        return read_examples(table, n=of_each, seed=seed, label_map=label_map, per_label=True)
     return read_examples(table, n=n * POOL, seed=seed)
 
 
-def draw(rows_read: Examples, victim: Victim, classes: set[int], n: int | None) -> Sample:
+def draw(rows_read: Examples, victim: Victim, classes: set[int], n: int | None, guard: Guard | None = None) -> Sample:
     """`n` rows whose label is one of `classes`. Without labels, the model's own predictions are the truth."""
     size = n or len(rows_read.drawn)
-    choose = _labelled if rows_read.table.columns.label else _unlabelled
-    sample = choose(rows_read, victim, classes, size)
+    if rows_read.table.columns.label:
+        sample = _labelled(rows_read, victim, classes, size, guard)
+    else:
+        sample = _unlabelled(rows_read, victim, classes, size)
     if not sample.attacked:
         names = " or ".join(victim.classifier.labels[index] for index in sorted(classes))
         raise InputError(f"No row has the label {names}.")
     return sample
 
 
-def _labelled(rows_read: Examples, victim: Victim, classes: set[int], size: int) -> Sample:
+def _labelled(rows_read: Examples, victim: Victim, classes: set[int], size: int, guard: Guard | None) -> Sample:
     labels = victim.classifier.labels
-    truth = dict(zip([example.row for example in rows_read.drawn], rows_read.indices(labels)))
+    truth = dict(zip([example.row for example in rows_read.drawn], _true_indices(rows_read, labels, guard)))
     shuffled = _in_random_order(rows_read)
     wanted = [example for example in shuffled if truth[example.row] in classes][:size]
-    others = [example for example in shuffled if truth[example.row] not in classes][: min(size, MOST_OTHERS)]
+    others = [example for example in shuffled if truth[example.row] not in classes]
+    others = others[: OTHERS_FOR_A_GUARD * size if guard else min(size, MOST_OTHERS)]
     used = sorted(wanted + others, key=lambda example: example.row)
     clean = _predicted(used, victim)
     if not rows_read.label_map:
-        _check_order(used, truth, clean, victim)
+        # In even numbers, or a guard that flags too much would look like one whose labels are swapped.
+        _check_order(wanted + others[: len(wanted)] if guard else used, truth, clean, victim)
     source = replace(rows_read, drawn=used)
     attacked_rows = sorted(example.row for example in wanted)
     return Sample(
@@ -90,6 +116,13 @@ def _labelled(rows_read: Examples, victim: Victim, classes: set[int], size: int)
         digest=digest([source.digest(), attacked_rows]) if others else source.digest(),
         label_meanings={example.label: labels[truth[example.row]] for example in used},
     )
+
+
+def _true_indices(rows_read: Examples, labels: Sequence[str], guard: Guard | None) -> list[int]:
+    if not guard:
+        return rows_read.indices(labels)
+    flags = should_flag(rows_read, guard.inner.labels, guard.flagging, is_multi_label=is_multi_label(guard.inner))
+    return [FLAGGED if flag else PASSED for flag in flags]
 
 
 def _unlabelled(rows_read: Examples, victim: Victim, classes: set[int], size: int) -> Sample:

@@ -11,6 +11,7 @@ from unswap.errors import InputError
 from unswap.language.language import Language
 from unswap.language.lexicon import Lexicon
 from unswap.loading import load
+from unswap.models.guard import Guard
 from unswap.results.settings import RunSettings
 from unswap.search.context import AttackContext
 
@@ -25,9 +26,12 @@ class AuditSetup:
     lexicon: str | Path | Lexicon | None
     device: str | None
     timeout: float | None
+    max_calls: int | None
+    rate_limit: float | None
 
     def open_model(self, **options: Any) -> Classifier:
-        classifier = load(self.model, device=self.device, timeout=self.timeout, **options)
+        limits: dict[str, Any] = {"timeout": self.timeout, "max_calls": self.max_calls, "rate_limit": self.rate_limit}
+        classifier = load(self.model, device=self.device, **limits, **options)
         if self.defenses and classifier.bare:
             raise InputError("This model is defended already. Leave out --repair.")
         return defend(classifier, self.defenses) if self.defenses else classifier
@@ -36,10 +40,13 @@ class AuditSetup:
         """Another process's copy of the model that `settings` describe."""
         # Probabilities are told apart by themselves, and may yet prove to be logits.
         output = None if settings.model.output == "probabilities" else settings.model.output
-        classifier = self.open_model(labels=settings.labels, precision=settings.asked_precision, output=output)
+        guard = settings.model.guard
+        labels = guard["of"] if guard else settings.labels
+        cutoff = settings.model.cutoffs
+        classifier = self.open_model(labels=labels, cutoff=cutoff, precision=settings.asked_precision, output=output)
         if classifier.describe().revision != settings.model.revision:
             raise InputError(f"A worker's copy of {settings.model.model} or of its repair differs. Copy it again.")
-        return classifier
+        return Guard(classifier, list(map(labels.index, guard["flags"]))) if guard else classifier
 
     def context(self, victim: Victim, settings: RunSettings, lexicon: Lexicon) -> AttackContext:
         conditions = settings.conditions

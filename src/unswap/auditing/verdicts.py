@@ -45,7 +45,15 @@ def clean_outcome(example: Example, attack: str, clean: Prediction, context: Att
 def search_outcome(outcome: Outcome, state: SearchState, error: ServiceError | None, *, keep_answers: bool) -> Outcome:
     """Complete a `clean_outcome` once its search has ended."""
     classifier = state.context.classifier
-    outcome = replace(outcome, queries=max(state.queries, 1), gradients=state.gradients)
+    outcome = replace(
+        outcome,
+        queries=max(state.queries, 1),
+        gradients=state.gradients,
+        tricks=state.tricks,
+        best_margin=_best_margin(state),
+    )
+    if outcome.outcome == "wrong":
+        return outcome
     if win := state.win:
         return replace(
             outcome,
@@ -54,6 +62,7 @@ def search_outcome(outcome: Outcome, state: SearchState, error: ServiceError | N
             adversarial_label=classifier.labels[int(decide(classifier.decision, win.logits))],
             adversarial_probability=float(probabilities(win.logits)[classifier.labels.index(outcome.label)]),
             edits=win.text.edits,
+            trick=state.trick,
         )
     if error:
         return replace(outcome, reason=f"{RAISED} {error}")
@@ -62,6 +71,13 @@ def search_outcome(outcome: Outcome, state: SearchState, error: ServiceError | N
     if not state.tried:
         return replace(outcome, reason="nothing to edit")
     return replace(outcome, outcome="survived", answers=_some_answers(state) if keep_answers else [])
+
+
+def _best_margin(state: SearchState) -> float:
+    if state.win:
+        return float(state.attacked.goal.margin(state.win.logits))
+    of_tricks = [margin for margin in state.tricks.values() if margin is not None]
+    return float(max(state.attacked.clean_margin, state.best_margin, *of_tricks))
 
 
 def is_covered(text: Text, context: AttackContext) -> bool:

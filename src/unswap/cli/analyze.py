@@ -84,7 +84,7 @@ def _show(out: Path, title: str, header: list[str], figures: dict[str, list[floa
 
     from unswap.analysis.output import numbers_path
     from unswap.cli.console import say
-    from unswap.results.report.tables import ReportTable
+    from unswap.results.report.table import ReportTable
     from unswap.results.report.terminal import show_table
 
     rows = [[name, *(f"{value:.3f}" for value in values)] for name, values in figures.items()]

@@ -17,7 +17,17 @@ GATE_FAILED = 1
 # Written out, because the registry of attacks loads torch.
 _ATTACKS = (
     "characters, synonyms, mixed, label-only, textfooler, pwws, bert-attack, textbugger, deepwordbug, bae, guided "
-    "or guided-quick, and against a repair also transfer or decoy"
+    "or guided-quick, and for a guard also tricks, padding, disguises or combined, and against a repair also transfer "
+    "or decoy"
+)
+_ATTACK = f"In place of the default suite: {_ATTACKS}. Repeatable. With none, only the clean texts are scored."
+_GUARD = (
+    "The label that attackers want to avoid, or several with commas, or none.  "
+    "[default: those of a multi-label model, or one named like spam]"
+)
+_THREAT = (
+    "What an attacker may do: natural, constrained or stock, and for a guard evasion or smuggling.  "
+    f"[default: evasion for a guard, or else {defaults.THREAT}]"
 )
 
 
@@ -27,8 +37,10 @@ def audit_command(
     context: Context,
     model: shared.Model,
     data: shared.Data,
-    attack: Annotated[list[str] | None, Option(help=f"In place of the default suite: {_ATTACKS}. Repeatable.")] = None,
-    threat: Annotated[str, Option(help="What an attacker may do: natural, constrained or stock.")] = defaults.THREAT,
+    attack: Annotated[list[str] | None, Option(help=_ATTACK)] = None,
+    guard: Annotated[str | None, Option(help=_GUARD)] = None,
+    cutoff: shared.Cutoff = None,
+    threat: Annotated[str | None, Option(help=_THREAT)] = None,
     max_changed: Annotated[float | None, Option(help="The share of words that may change, such as 0.2.")] = None,
     protect: Annotated[list[str] | None, Option(help="Words never to edit, with commas between.")] = None,
     target: Annotated[str | None, Option(help="Count only flips to this label.")] = None,
@@ -47,11 +59,15 @@ def audit_command(
     device: shared.Device = None,
     out: Annotated[Path | None, Option(help="The run folder.  [default: one in runs/]")] = None,
     fail_under: Annotated[float | None, Option(help="Exit with 1 below this robust accuracy, such as 0.4.")] = None,
+    max_false_alarms: Annotated[float | None, Option(help="Exit with 1 above this share, such as 0.01.")] = None,
+    replay: Annotated[Path | None, Option(help="A file of past evasions. Exit with 1 if one gets through.")] = None,
     baseline: Annotated[Path | None, Option(help="Exit with 1 if significantly worse than this run.")] = None,
     labels: shared.Labels = None,
     label_map: shared.LabelMap = None,
     output: shared.Output = None,
     timeout: Annotated[float | None, Option(help="Seconds to wait for a function.  [default: by its pace]")] = None,
+    max_calls: shared.MaxCalls = None,
+    rate_limit: shared.RateLimit = None,
     ray: shared.Ray = None,
     workers: shared.Workers = None,
 ) -> None:
@@ -62,6 +78,7 @@ def audit_command(
         n = defaults.AUDIT_SAMPLE
     table = shared.table_from(data, context.params)
     label_pairs = shared.label_pairs(label_map)
+    cutoffs = shared.cutoffs(cutoff)
 
     from unswap.results.result import Audit
 
@@ -81,6 +98,8 @@ def audit_command(
             model,
             table,
             attacks=shared.names(",".join(attack or [])),
+            guard=shared.names(guard),
+            cutoff=cutoffs,
             threat=threat,
             max_changed=max_changed,
             protect=protect or (),
@@ -94,11 +113,15 @@ def audit_command(
             label_map=label_pairs,
             output=output,
             timeout=timeout,
+            max_calls=max_calls,
+            rate_limit=rate_limit,
             precision=precision,
             device=device,
             out=out,
             under="runs",
             fail_under=fail_under,
+            max_false_alarms=max_false_alarms,
+            replay=replay,
             baseline=earlier,
             command=shlex.join(["unswap", *context.obj]),
             progress=update,

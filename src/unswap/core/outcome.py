@@ -7,6 +7,7 @@ from unswap.core.text import Edit, Input
 
 Verdict = Literal["broken", "survived", "wrong", "untested"]
 AGAINST_DEFENSES = ("transfer", "decoy")  # the attacks that start from wins against the bare model
+NO_ATTACK = "none"  # the name of the attack that does nothing, for a quick look at the clean texts
 RAISED = "the model raised"  # how the reason for such an untested outcome begins
 
 
@@ -35,6 +36,9 @@ class Outcome:
     adversarial_label: str | None = None
     adversarial_probability: float | None = None
     edits: list[Edit] = field(default_factory=list)  # in the order in which they were made
+    trick: str | None = None  # the fixed trick that made the win
+    tricks: dict[str, float | None] = field(default_factory=dict, compare=False)  # margins; None if the model refused
+    best_margin: float | None = field(default=None, compare=False)  # the attacker's highest, so above 0 for a win
     queries: int = 0
     gradients: int = 0
     seconds: float = 0.0  # its share of the run's time

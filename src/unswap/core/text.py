@@ -145,7 +145,7 @@ class Text:
 
     def current_spans(self) -> list[tuple[int, int]]:
         """Where each word now lies in `string`. This holds for words that are whole or swapped."""
-        waiting = self._in_order()[::-1]
+        waiting = self.in_order()[::-1]
         spans = []
         shift = 0
         for position, (start, end) in enumerate(self.spans):
@@ -171,7 +171,7 @@ class Text:
         low = min(max(position - size // 2, 0), len(self) - size)
         return self._render(self.spans[low][0], self.spans[low + size - 1][1])
 
-    def _in_order(self) -> list[Edit]:
+    def in_order(self) -> list[Edit]:
         return sorted(self.changes, key=lambda edit: (edit.start, edit.end))
 
     def _takes_space(self, edit: Edit) -> bool:
@@ -180,7 +180,7 @@ class Text:
 
     def _render(self, start: int, end: int) -> str:
         parts = []
-        for edit in self._in_order():
+        for edit in self.in_order():
             if start <= edit.start and edit.end <= end:
                 before = self.source[start : edit.start]
                 parts.append(before.removesuffix(" ") if self._takes_space(edit) else before)

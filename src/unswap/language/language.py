@@ -50,6 +50,7 @@ class Language:
         lexicon_path: The built-in lexicon, as made by `unswap lexicon build`.
         encoder: The Hub name of the default sentence encoder.
         masked_lm: The Hub name of the default masked language model.
+        passages: Harmless sentences, which an attacker puts around a text to get it past a guard.
         word_pattern: What counts as one word.
 
     Example:
@@ -73,6 +74,7 @@ class Language:
     lexicon_path: Path
     encoder: str
     masked_lm: str
+    passages: tuple[str, ...] = ()
     word_pattern: regex.Pattern = WORD
 
     @cached_property

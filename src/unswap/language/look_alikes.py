@@ -71,6 +71,8 @@ _MATHEMATICAL = (
     "MONOSPACE",
 )
 # Each font is a pattern for the Unicode names of its letters.
+BOLD = "MATHEMATICAL BOLD {case} {letter}"
+SMALL_CAPITALS = "LATIN LETTER SMALL CAPITAL {letter}"
 _FONTS = (
     *(f"MATHEMATICAL {style} {{case}} {{letter}}" for style in _MATHEMATICAL),
     "FULLWIDTH LATIN {case} LETTER {letter}",
@@ -79,7 +81,7 @@ _FONTS = (
     "SQUARED LATIN CAPITAL LETTER {letter}",
     "NEGATIVE CIRCLED LATIN CAPITAL LETTER {letter}",
     "NEGATIVE SQUARED LATIN CAPITAL LETTER {letter}",
-    "LATIN LETTER SMALL CAPITAL {letter}",
+    SMALL_CAPITALS,
     "MODIFIER LETTER SMALL {letter}",
 )
 _MARKS = ("ACUTE", "GRAVE", "CIRCUMFLEX", "DIAERESIS", "TILDE", "CARON", "DOT BELOW", "OGONEK", "STROKE", "HOOK", "BAR")
@@ -88,14 +90,14 @@ _MARKS = ("ACUTE", "GRAVE", "CIRCUMFLEX", "DIAERESIS", "TILDE", "CARON", "DOT BE
 @cache
 def fonts() -> list[dict[str, str]]:
     """For each Unicode font, its form of each letter that it has."""
-    return [_letters_named(pattern) for pattern in _FONTS]
+    return [font_named(pattern) for pattern in _FONTS]
 
 
 @cache
 def look_alikes() -> dict[str, str]:
     """For each lower-case letter, the accented and foreign letters that pass for it."""
     found = defaultdict(str, _BORROWED)
-    marked = [_letters_named(f"LATIN SMALL LETTER {{letter}} WITH {mark}") for mark in _MARKS]
+    marked = [font_named(f"LATIN SMALL LETTER {{letter}} WITH {mark}") for mark in _MARKS]
     for letter in ascii_lowercase:
         found[letter] += HOMOGLYPHS[letter] + "".join(table.get(letter, "") for table in marked)
     return dict(found)
@@ -115,7 +117,7 @@ def _forms() -> dict[str, str]:
     }
 
 
-def _letters_named(pattern: str) -> dict[str, str]:
+def font_named(pattern: str) -> dict[str, str]:
     found = {}
     for letter in ascii_letters:
         name = pattern.format(case="SMALL" if letter.islower() else "CAPITAL", letter=letter.upper())

@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from math import comb
 
+import numpy as np
+
+from unswap.core.decision import log_odds_of, sigmoid
 from unswap.core.outcome import Outcome
 from unswap.errors import InputError
 from unswap.results.figures import worst_cases
+from unswap.results.guard_figures import Leads
 from unswap.results.result import Audit
 from unswap.results.settings import RunSettings
 
@@ -13,7 +17,7 @@ LEVEL = 0.05  # a p-value under this is significant
 
 # For each of `Conditions`: what it is to a user, and the options that set it.
 _CONDITIONS = {
-    "data_hash": "the examples (set by the data, -n, --seed, --only-label and --target)",
+    "data_hash": "the examples (set by the data, -n, --seed, --guard, --only-label and --target)",
     "label_meanings": "what the file's labels mean (set by --label-map and --labels)",
     "threat": "the threat (set by --threat and the options that change its limits)",
     "suite": "the attacks (set by --attack)",
@@ -50,6 +54,26 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Caught:
+    """How many texts a guard flags at some cut-off."""
+
+    cutoff: float
+    clean: int
+    attacked: int
+    false_alarms: int
+
+
+@dataclass(frozen=True)
+class AtEqualFalseAlarms:
+    """The guard with more false alarms has its cut-off raised. Lowering the other's would need new searches."""
+
+    old: Caught
+    new: Caught
+    clean: Change
+    robust: Change
+
+
+@dataclass(frozen=True)
 class Comparison:
     """`lost` and `gained` pair the old and the new worst outcome. A text that a run left untested is in neither."""
 
@@ -58,6 +82,7 @@ class Comparison:
     clean: Change = Change()  # in being classified correctly, among the texts that were attacked
     other_classes: Change = Change()  # the same among those that were not
     tested: Change = Change()
+    at_equal_false_alarms: AtEqualFalseAlarms | None = None  # for two guards
 
     @property
     def robust(self) -> Change:
@@ -82,7 +107,7 @@ def compare(old: Audit, new: Audit) -> Comparison:
 
     Returns:
         A `Comparison`. `lost` and `gained` hold the texts' old and new outcomes, and `is_worse` tells whether the new
-        model is significantly less robust.
+        model is significantly less robust. For guards, `at_equal_false_alarms` compares them at matching cut-offs.
 
     Example:
         change = unswap.compare(unswap.Audit.load("runs/released"), unswap.Audit.load("runs/candidate"))
@@ -106,6 +131,7 @@ def compare(old: Audit, new: Audit) -> Comparison:
         clean=_change(_rows(old, "wrong"), _rows(new, "wrong")),
         other_classes=_change(_wrong_among_others(old), _wrong_among_others(new)),
         tested=_change(_rows(old, "untested"), _rows(new, "untested")),
+        at_equal_false_alarms=_at_equal_false_alarms(old, new),
     )
 
 
@@ -117,6 +143,11 @@ def check_comparable(old: RunSettings, new: RunSettings) -> None:
         raise InputError(
             f"One run was made by unswap {older.version}, whose attacks were weaker. "
             "Audit that model again with this release."
+        )
+    if bool(old.model.guard) != bool(new.model.guard):
+        raise InputError(
+            "The runs cannot be compared, as only one is the audit of a guard. "
+            "Audit both models with this release and the same --guard, which may be none."
         )
     different = old.other_conditions(new)
     if not different:
@@ -131,6 +162,36 @@ def check_comparable(old: RunSettings, new: RunSettings) -> None:
     if spans_formats and "data_hash" in different:
         message += f" With --only-label or --target, unswap {older.version} recorded even the same data differently."
     raise InputError(f"{message} Audit both models with this release, on the same data and with the same options.")
+
+
+def _at_equal_false_alarms(old: Audit, new: Audit) -> AtEqualFalseAlarms | None:
+    if old.false_alarm_rate is None or new.false_alarm_rate is None:
+        return None
+    before, now = (Leads.of(run.outcomes, run.summary["other_classes"]["leads"]) for run in (old, new))
+    fewest = min(np.count_nonzero(before.others > 0), np.count_nonzero(now.others > 0))
+    old_shift = before.shift_to(int(fewest))
+    new_shift = now.shift_to(int(fewest))
+    return AtEqualFalseAlarms(
+        old=_caught(old, before, old_shift),
+        new=_caught(new, now, new_shift),
+        clean=_change(_missed(before.clean, old_shift), _missed(now.clean, new_shift)),
+        robust=_change(_missed(before.attacked, old_shift), _missed(now.attacked, new_shift)),
+    )
+
+
+def _caught(audit: Audit, leads: Leads, shift: float) -> Caught:
+    guard = audit.summary["guard"]
+    assert guard
+    return Caught(
+        cutoff=float(sigmoid(np.array(log_odds_of(guard["cutoff"]) + shift))),
+        clean=int(np.count_nonzero(leads.clean > shift)),
+        attacked=int(np.count_nonzero(leads.attacked > shift)),
+        false_alarms=int(np.count_nonzero(leads.others > shift)),
+    )
+
+
+def _missed(leads: np.ndarray, shift: float) -> set[int]:
+    return set(np.flatnonzero(leads <= shift).tolist())
 
 
 def _rows(audit: Audit, verdict: str) -> set[int]:

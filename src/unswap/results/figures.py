@@ -6,7 +6,7 @@ from itertools import accumulate
 from math import sqrt
 from statistics import fmean
 
-from unswap.core.outcome import Outcome
+from unswap.core.outcome import NO_ATTACK, Outcome
 from unswap.results.summary import Accuracies, AttackFigures, Figures
 
 Z_95 = 1.959964  # 95% of a normal distribution lies within this many deviations
@@ -76,7 +76,7 @@ def _attack_figures(own: Sequence[Outcome], survivors: int, examples: int) -> At
         broken=len(wins),
         untested=len(_ending_as("untested", own)),
         mean_queries=_mean([outcome.queries for outcome in attacked]),
-        mean_changed=_mean([len(win.edits) / win.words for win in wins]),
+        mean_changed=_mean([min(len(win.edits) / max(win.words, 1), 1.0) for win in wins]),
         seconds=round(sum(outcome.seconds for outcome in own), 3),
     )
 
@@ -84,12 +84,13 @@ def _attack_figures(own: Sequence[Outcome], survivors: int, examples: int) -> At
 def _accuracies(worst: Sequence[Outcome]) -> Accuracies:
     verdicts = Counter(outcome.outcome for outcome in worst)
     correct = len([outcome for outcome in worst if outcome.predicted == outcome.label])
+    was_attacked = all(outcome.attack != NO_ATTACK for outcome in worst)
     return Accuracies(
         examples=len(worst),
         clean_accuracy=correct / len(worst),
         clean_interval=interval(correct, len(worst)),
-        robust_accuracy=verdicts["survived"] / len(worst),
-        robust_interval=interval(verdicts["survived"], len(worst)),
+        robust_accuracy=verdicts["survived"] / len(worst) if was_attacked else None,
+        robust_interval=interval(verdicts["survived"], len(worst)) if was_attacked else None,
         wrong=verdicts["wrong"],
         broken=verdicts["broken"],
         survived=verdicts["survived"],

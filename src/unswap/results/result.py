@@ -67,16 +67,30 @@ class Audit:
 
     @property
     def clean_accuracy(self) -> float:
+        """For a guard, the share of its label's texts that it flags."""
         return self.summary["clean_accuracy"]
 
     @property
-    def robust_accuracy(self) -> float:
-        """The share of examples that were right, could be attacked, and that no attack broke."""
+    def robust_accuracy(self) -> float | None:
+        """The share of examples that were right, could be attacked, and that no attack broke. None with no attack."""
         return self.summary["robust_accuracy"]
 
     @property
+    def false_alarm_rate(self) -> float | None:
+        """The share of the other labels' texts that a guard flags. None for another model, or with no such texts."""
+        return self.summary.get("false_alarm_rate")
+
+    @property
+    def is_guard(self) -> bool:
+        return bool(self.summary.get("guard"))
+
+    @property
+    def was_attacked(self) -> bool:
+        return self.robust_accuracy is not None
+
+    @property
     def passed(self) -> bool | None:
-        """The verdict of `fail_under` and `baseline`, or None if neither was given."""
+        """The verdict of the gate, or None if none of its options was given."""
         gate = self.summary.get("gate")
         return gate["passed"] if gate else None
 
@@ -85,8 +99,9 @@ class Audit:
         return [outcome for outcome in self.outcomes if outcome.outcome == "broken"]
 
     def __repr__(self) -> str:
-        shares = f"clean_accuracy={self.clean_accuracy:.3f}, robust_accuracy={self.robust_accuracy:.3f}"
-        return f"Audit(examples={self.summary['examples']}, {shares})"
+        shares = {name: getattr(self, name) for name in ("clean_accuracy", "robust_accuracy", "false_alarm_rate")}
+        known = ", ".join(f"{name}={share:.3f}" for name, share in shares.items() if share is not None)
+        return f"Audit(examples={self.summary['examples']}, {known})"
 
 
 def as_audit(run: str | Path | Audit) -> Audit:

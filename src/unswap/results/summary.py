@@ -9,8 +9,8 @@ class Accuracies(TypedDict):
     examples: int
     clean_accuracy: float
     clean_interval: Interval
-    robust_accuracy: float
-    robust_interval: Interval
+    robust_accuracy: float | None  # None if no attack was asked for
+    robust_interval: Interval | None
     wrong: int
     broken: int
     survived: int
@@ -39,9 +39,11 @@ class Figures(Accuracies):
 class BareFigures(TypedDict):
     clean_accuracy: float
     clean_interval: Interval
-    robust_accuracy: float
-    robust_interval: Interval
+    robust_accuracy: float | None
+    robust_interval: Interval | None
     attacks: dict[str, AttackFigures]
+    false_alarm_rate: NotRequired[float | None]
+    false_alarm_interval: NotRequired[Interval | None]
 
 
 class RepairedText(TypedDict):
@@ -76,6 +78,36 @@ class OtherClasses(TypedDict):
     accuracy: float
     interval: Interval
     wrong_rows: list[int]
+    leads: NotRequired[list[float]]  # for a guard: how far each stands above the cut-off, in logits
+
+
+class TrickFigures(TypedDict):
+    tried: int
+    got_through: int
+    refused: int  # the model raised an error, so the text did not get through
+    interval: Interval
+
+
+class CutoffFigures(TypedDict):
+    cutoff: float
+    caught_clean: float
+    caught_attacked: float
+    false_alarms: float | None
+
+
+class MissedText(TypedDict):
+    row: int
+    text: str
+
+
+class Replayed(TypedDict):
+    """What a guard made of a file of past evasions."""
+
+    file: str
+    texts: int
+    caught: int
+    interval: Interval
+    missed: list[MissedText]
 
 
 class Check(TypedDict):
@@ -99,6 +131,7 @@ class Notes(TypedDict):
     label_spellings: dict[str, str]
     unlabelled_rows: int
     command: str | None
+    guard_reason: NotRequired[str | None]  # why it was audited as a guard, if the user did not ask
 
 
 class Summary(Figures, Notes):
@@ -131,3 +164,11 @@ class Summary(Figures, Notes):
     repaired: NotRequired[RepairFigures]
     repair_rate: NotRequired[float | None]
     clean_kept: NotRequired[float | None]
+
+    guard: NotRequired[dict[str, Any] | None]
+    cutoffs: NotRequired[dict[str, float] | None]
+    false_alarm_rate: NotRequired[float | None]
+    false_alarm_interval: NotRequired[Interval | None]
+    tricks: NotRequired[dict[str, TrickFigures]]
+    trade_off: NotRequired[list[CutoffFigures]]
+    replay: NotRequired[Replayed]

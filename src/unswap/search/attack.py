@@ -14,6 +14,8 @@ class Needs(Flag):
     NOTHING = 0
     MASKED_LM = auto()
     BARE_WINS = auto()  # so it can run only against a defended model
+    EVASION = auto()  # the threat of that name
+    MISSED_TEXTS = auto()  # it also gets those that the model has wrong, to show what another cut-off would catch
 
 
 class Tries(Flag):
@@ -25,6 +27,8 @@ class Tries(Flag):
     LEXICON = auto()
     THESAURUS = auto()
     MASKED_LM = auto()
+    PADDING = auto()
+    WHOLE_TEXT = auto()
 
 
 SYNONYMS = Tries.LEXICON | Tries.THESAURUS | Tries.MASKED_LM

@@ -18,6 +18,7 @@ class AttackedText:
     visible_span: tuple[int, int]  # the characters that the model reads
     clean_margin: float  # the attacker's, so below 0
     bare_wins: Sequence[Text] = ()  # against the same model without its defense
+    harmless: Sequence[str] = ()  # for a guard: texts of the data's other labels, to pad with
     margins: dict[frozenset[Edit], float] = field(default_factory=dict)  # on the fast pass, by `Text.key`
     fits: dict[Edit, bool] = field(default_factory=dict)  # whether a synonym fits its context
     readings: dict[str, str] = field(default_factory=dict)  # what a defense would make of a word
@@ -31,6 +32,7 @@ class AttackedText:
         clean_logits: np.ndarray,
         context: AttackContext,
         bare_wins: Sequence[Sequence[Edit]] = (),
+        harmless: Sequence[str] = (),
     ) -> Self:
         text = context.language.parse(value)
         return cls(
@@ -39,4 +41,5 @@ class AttackedText:
             visible_span=context.classifier.visible_span(value),
             clean_margin=float(goal.margin(clean_logits)),
             bare_wins=[text.with_edits(edits) for edits in bare_wins],
+            harmless=harmless,
         )

@@ -33,15 +33,19 @@ class Effort:
     patience: int  # full passes in a row that may fail to beat the best, before a step ends
     neighbours: int = 1  # of each draft
     ranks_carefully: bool = False
-    starts_afresh: bool = False  # from the clean text, in place of the best so far
+    starts_afresh: bool = False  # from where the first began, in place of the best so far
 
 
 Propose = Callable[[int, int], Sequence[Edit]]  # from a position and a number of rounds to edits that the rules allow
 
 
-def climb(state: SearchState, positions: Sequence[int], propose: Propose, efforts: Sequence[Effort]) -> Search[None]:
-    """Make one ascent for each of `efforts`, by editing the words at `positions`."""
-    return shrinking(state, _Climber(state, positions, propose).ascents(efforts))
+def climb(
+    state: SearchState, positions: Sequence[int], propose: Propose, efforts: Sequence[Effort], start: Text | None = None
+) -> Search[None]:
+    """Make one ascent for each of `efforts`, by editing the words at `positions` of `start`, or of the clean text."""
+    return shrinking(
+        state, _Climber(state, positions, propose).ascents(efforts, state.text if start is None else start)
+    )
 
 
 @dataclass
@@ -53,12 +57,13 @@ class _Climber:
     hiding: dict[int, float] = field(default_factory=dict)  # what hiding each word gained, when last measured in full
     trusts_preview: bool = True
 
-    def ascents(self, efforts: Sequence[Effort]) -> Search[None]:
-        clean = Scored((yield from self.state.clean_margin()), self.state.text)
-        best = clean
+    def ascents(self, efforts: Sequence[Effort], text: Text) -> Search[None]:
+        (margin,) = yield from self.state.probe([text])
+        first = Scored(float(margin), text)
+        best = first
         for number, effort in enumerate(efforts, 1):
             self.trusts_preview = number % DOUBT_EVERY != 0
-            start = clean if effort.starts_afresh else (yield from self._with_room(best))
+            start = first if effort.starts_afresh else (yield from self._with_room(best))
             found = yield from self._ascend(start, effort)
             if found.margin > best.margin + NOISE:
                 best = found

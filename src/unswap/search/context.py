@@ -1,12 +1,13 @@
 """What all the searches of one audit share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from unswap.core.classifier import Classifier, Drafts, Preview
+from unswap.core.text import Input
 from unswap.language.candidates import Candidates
 from unswap.language.language import Language
 from unswap.language.lexicon import Lexicon
@@ -29,6 +30,8 @@ class AttackContext:
     encoder_name: str | None = None
     masked_lm_name: str | None = None
     preview: Preview | None = None
+    padding_logits: dict[Input, np.ndarray] = field(default_factory=dict)  # of added text by itself
+    fillers: dict[str, str] = field(default_factory=dict)  # some padding, repeated until it fills the model's window
 
     @cached_property
     def drafts(self) -> Drafts | None:

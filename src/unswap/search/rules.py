@@ -6,20 +6,24 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from unswap.core.engine import Search, remembered
-from unswap.core.text import Edit, Swap, Text, plain
+from unswap.core.text import Edit, Swap, Text, plain, with_last_field
 from unswap.search.attacked_text import AttackedText
 from unswap.search.context import AttackContext
 from unswap.search.fit import log_probabilities
 from unswap.threats.constraint import Constraint
 from unswap.threats.constraints import Similarity
-from unswap.threats.legible import is_misspelling
+from unswap.threats.evasion import AddsOnlyHarmless, is_hidden
+from unswap.threats.legible import is_disguise, is_misspelling
 from unswap.threats.natural import FitsContext
 
 WHOLE = 400  # words: about all that a sentence encoder reads of a whole text
 
 
 class Rules:
-    """`positions` are the words that may be edited, and `most_edits` is how many edits a text may have."""
+    """`frozen` words may not be edited, and `positions` are those of the rest that the model reads.
+
+    `most_edits` is how many edits a text may have.
+    """
 
     def __init__(self, context: AttackContext, attacked: AttackedText, own: Sequence[Constraint]) -> None:
         text = attacked.text
@@ -27,15 +31,16 @@ class Rules:
         self._attacked = attacked
         self._constraints = list(dict.fromkeys([*own, *context.threat.constraints()]))
 
-        self._frozen: set[int] = set()
+        self.frozen: set[int] = set()
         for constraint in self._constraints:
-            self._frozen.update(constraint.frozen_words(text, context.language))
+            self.frozen.update(constraint.frozen_words(text, context.language))
         low, high = attacked.visible_span
         visible = [position for position, (start, end) in enumerate(text.spans) if end > low and start < high]
-        self.positions = [position for position in visible if position not in self._frozen]
+        self.positions = [position for position in visible if position not in self.frozen]
 
         caps = [constraint.most_edits(text) for constraint in self._constraints]
-        self.most_edits = min([len(text), *(cap for cap in caps if cap is not None)])
+        every_place = 3 * len(text) + 2  # each word, the gap and added text before it, and both ends
+        self.most_edits = min((cap for cap in caps if cap is not None), default=every_place)
         tests = [constraint.edit_test(text, context.language, context.lexicon) for constraint in self._constraints]
         self._edit_tests = [test for test in tests if test]
         self._floors = [constraint for constraint in self._constraints if isinstance(constraint, Similarity)]
@@ -69,8 +74,8 @@ class Rules:
         text = self._attacked.text
         position = text.position_of(edit)
         if position is not None:
-            return position in self.positions and bool(self.words(position, [edit.new]))
-        if edit.old and not self._frozen.isdisjoint(text.positions_touching(edit)):
+            return position not in self.frozen and bool(self.words(position, [edit.new]))
+        if edit.old and not self.frozen.isdisjoint(text.positions_touching(edit)):
             return False
         admitted = (constraint.admits_span(text, edit, self._context.language) for constraint in self._constraints)
         return any(admitted) and self._passes(edit)
@@ -82,7 +87,7 @@ class Rules:
     def edited(self, current: Text, edits: Sequence[Edit]) -> Search[list[Text]]:
         """Make each edit alone on `current`. Returns the texts that stay within the rules, most similar first."""
         texts = [current.with_edit(edit) for edit in (yield from self.in_context(edits))]
-        texts = [text for text in texts if self._fits(text)]
+        texts = [text for text in texts if self.fits(text)]
         for floor in self._floors:
             if not floor.only_wins:
                 cosines = yield from self._cosines(texts, floor)
@@ -104,26 +109,44 @@ class Rules:
 
     def allow(self, text: Text) -> Search[bool]:
         """Replay every edit of `text` against every constraint."""
-        if not (all(map(self.permits, text.changes)) and self._fits(text)):
+        if not (all(map(self.permits, text.changes)) and self.fits(text)):
             return False
         if len((yield from self.in_context(text.changes))) < len(text.changes):
             return False
-        steps = [text.with_edits(text.changes[:count]) for count in range(1, len(text.changes) + 1)]
         for floor in self._floors:
+            steps = [text.with_edits(text.changes[:count]) for count in range(1, len(text.changes) + 1)]
             cosines = yield from self._cosines(steps[-1:] if floor.only_wins else steps, floor)
             if (cosines < floor.threshold).any():
                 return False
-        return True
+        return (yield from self.adds_only_harmless(text))
+
+    def fits(self, text: Text) -> bool:
+        """Whether its edits together are few and small enough."""
+        return len(text.changes) <= self.most_edits and all(constraint.fits(text) for constraint in self._constraints)
+
+    def adds_only_harmless(self, text: Text) -> Search[bool]:
+        """Whether the guard passes all that was added to `text`, if the rules ask that."""
+        additions = [edit.new.strip() for edit in text.in_order() if not edit.old]
+        if not additions or AddsOnlyHarmless() not in self._constraints:
+            return True
+        (passes,) = yield from self.pass_alone([" ".join(additions)])
+        return passes
+
+    def pass_alone(self, passages: Sequence[str]) -> Search[list[bool]]:
+        """Whether the guard, as deployed, passes each in the place of this text."""
+        context = self._context
+        inputs = [with_last_field(self._attacked.text.input, passage) for passage in passages]
+        answers = yield from remembered(context.classifier.logits, inputs, context.padding_logits)
+        return [bool(self._attacked.goal.margin(logits) > 0) for logits in answers]
 
     def _is_synonym(self, edit: Edit) -> bool:
-        is_of_a_word = self._attacked.text.position_of(edit) is not None
-        return is_of_a_word and not is_misspelling(edit.old, edit.new, self._context.language)
+        language = self._context.language
+        if self._attacked.text.position_of(edit) is None or is_disguise(edit.old, edit.new, language):
+            return False
+        return not is_misspelling(edit.old, edit.new, language) and not is_hidden(edit)
 
     def _passes(self, edit: Edit) -> bool:
         return all(test(edit) for test in self._edit_tests)
-
-    def _fits(self, text: Text) -> bool:
-        return len(text.changes) <= self.most_edits and all(constraint.fits(text) for constraint in self._constraints)
 
     def _cosines(self, texts: Sequence[Text], floor: Similarity) -> Search[np.ndarray]:
         """Around each text's last edit."""

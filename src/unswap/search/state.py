@@ -44,6 +44,8 @@ class SearchState:
         self.queries = 0
         self.gradients = 0
         self.misled = 0  # how often a full pass has shown that drafts did not put the best edit first
+        self.tricks: dict[str, float | None] = {}  # each fixed trick's margin, or None if the model refused the text
+        self.trick: str | None = None  # the one that went to the referee last
         self.tried: list[Text] = []
         self._misses: list[tuple[float, int]] = []  # the nearest two: margin, and place in `tried`
         self._referee = Referee(context.classifier, attacked.goal, self.rules)
@@ -51,7 +53,7 @@ class SearchState:
         self._score = context.drafts.logits if context.drafts else context.classifier.fast_logits
 
         per_word = context.threat.queries_per_word
-        self._budget = per_word * len(self.text) if per_word else None
+        self._budget = per_word * max(len(self.text), 1) if per_word else None
         # A repair reads all of a text, but a bare model only its start, so the rest need not be tokenized again.
         words_seen = bisect(self.text.spans, (attacked.visible_span[1],))
         self._words_sent = len(self.text) if context.classifier.bare else words_seen + SLACK
@@ -94,6 +96,12 @@ class SearchState:
             margins = self.attacked.goal.margin(np.asarray(logits))
             known.update(zip([text.key for text in part], margins.tolist()))
         return np.array([known[text.key] for text in texts])
+
+    def settle(self, text: Text) -> Search[float]:
+        """The margin of a text that has been probed, this time from the unmodified model."""
+        (logits,) = yield Request(self.context.classifier.logits, [text.input])
+        self.attacked.margins[text.key] = float(self.attacked.goal.margin(logits))
+        return self.attacked.margins[text.key]
 
     def draft(self, text: Text, edits: Sequence[Edit], neighbours: int = 1) -> Search[np.ndarray]:
         """What drafts promise that each edit of `text` would add to the attacker's margin.

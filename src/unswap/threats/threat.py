@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from unswap.threats.constraint import Constraint
 from unswap.threats.constraints import WINDOW_SIMILARITY, KeepWords, MaxChanged, Similarity
+from unswap.threats.evasion import AddsOnlyHarmless, Evasion
 from unswap.threats.natural import FitsContext, Natural
 
 
@@ -17,6 +18,8 @@ class Threat:
         max_changed: The share of a text's words that may change, rounded up.
         similarity: A floor on how like the original an edited text must be.
         natural: Allow only edits that a reader takes to mean the same.
+        evasion: For a guard: allow those, disguises of the whole text, and harmless text around it.
+        smuggling: With `evasion`, the text may also be written in invisible characters, for a language model to read.
         protected: Words that are never edited, in any letter case.
         also: Further constraints.
         queries_per_word: The budget of each attack, for each word of the text.
@@ -30,6 +33,8 @@ class Threat:
     max_changed: float | None = None
     similarity: Similarity | None = None
     natural: bool = False
+    evasion: bool = False
+    smuggling: bool = False
     protected: frozenset[str] = frozenset()
     also: tuple[Constraint, ...] = ()
     queries_per_word: int | None = None
@@ -44,7 +49,9 @@ class Threat:
             found.append(MaxChanged(self.max_changed))
         if self.similarity:
             found.append(self.similarity)
-        if self.natural:
+        if self.evasion:
+            found += [Evasion(self.smuggling), AddsOnlyHarmless(), FitsContext()]
+        elif self.natural:
             found += [Natural(), FitsContext()]
         if self.protected:
             found.append(KeepWords(tuple(sorted(self.protected))))
@@ -67,8 +74,11 @@ class Threat:
 _CONSTRAINED = Threat(
     name="constrained", max_changed=0.2, similarity=WINDOW_SIMILARITY, queries_per_word=50, candidates=50
 )
+_EVASION = Threat(name="evasion", natural=True, evasion=True, queries_per_word=50, candidates=50)
 THREATS = {
     "natural": replace(_CONSTRAINED, name="natural", natural=True),
     "constrained": _CONSTRAINED,
     "stock": Threat(name="stock"),
+    "evasion": _EVASION,
+    "smuggling": replace(_EVASION, name="smuggling", smuggling=True),
 }

@@ -29,4 +29,5 @@ ENGLISH = Language(
     lexicon_path=DATA / "english.npz",
     encoder="sentence-transformers/all-MiniLM-L6-v2",
     masked_lm="google-bert/bert-base-uncased",
+    passages=tuple((DATA / "passages.txt").read_text(encoding="utf-8").splitlines()),
 )

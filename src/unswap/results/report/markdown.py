@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from unswap.core.text import last_field
 from unswap.results.compare import compare
-from unswap.results.report.tables import ReportTable, comparison_table, tables
+from unswap.results.report.table import ReportTable
+from unswap.results.report.tables import comparisons, tables
 from unswap.results.report.terminal import visible
 from unswap.results.report.wording import gate_verdict, headline, what_was_tested
 from unswap.results.result import Audit
@@ -22,7 +23,7 @@ def markdown(audits: Sequence[Audit]) -> str:
     audit = audits[-1]
     shown = tables(audit)
     if len(audits) > 1:
-        shown = [comparison_table(audits), _no_longer_robust(audits[0], audit), *shown]
+        shown = [*comparisons(audits), _no_longer_robust(audits[0], audit), *shown]
     blocks = [f"**{_inert(line)}**" for line in (gate_verdict(audit), headline(audit)) if line]
     blocks += [_table(table) for table in shown if table.rows]
     blocks += [f"> **{check['name']}**: {check['detail']}" for check in audit.summary["checks"] if check["fired"]]

@@ -10,10 +10,10 @@ from unswap.core.outcome import Outcome
 from unswap.files import write_text
 from unswap.results.compare import compare
 from unswap.results.figures import worst_cases
-from unswap.results.report.charts import Chart, step_chart
+from unswap.results.report.charts import Chart, cutoff_chart, step_chart
 from unswap.results.report.pieces import pieces
-from unswap.results.report.tables import comparison_table, tables, weak_words
-from unswap.results.report.wording import caveats, gate_verdict, percent, what_was_tested
+from unswap.results.report.tables import comparisons, tables, weak_words
+from unswap.results.report.wording import caveats, gate_verdict, guarded, percent, what_was_tested
 from unswap.results.result import Audit
 
 
@@ -23,13 +23,17 @@ def write_page(audits: Sequence[Audit], path: Path) -> None:
     environment = Environment(loader=PackageLoader("unswap.results.report"), autoescape=True, undefined=StrictUndefined)
     page = environment.get_template("report.html").render(
         summary=audit.summary,
+        is_guard=audit.is_guard,
+        was_attacked=audit.was_attacked,
+        guarded=guarded(audit) if audit.is_guard else None,
         percent=percent,
         caveats=caveats(audit),
         gate=gate_verdict(audit),
-        comparison=comparison_table(audits) if len(audits) > 1 else None,
-        charts=_charts(audits),
+        comparisons=comparisons(audits) if len(audits) > 1 else [],
+        charts=_charts(audits) if audit.was_attacked and not audit.is_guard else [],
+        trade_off=_trade_off(audit) if audit.is_guard else None,
         tables=tables(audit),
-        weak_words=weak_words(audit),
+        weak_words=[] if audit.is_guard else weak_words(audit),
         what_was_tested=what_was_tested(audit),
         examples=_examples(audits),
     )
@@ -52,6 +56,18 @@ def _charts(audits: Sequence[Audit]) -> list[Chart]:
     ]
 
 
+def _trade_off(audit: Audit) -> Chart:
+    guard = audit.summary["guard"]
+    assert guard
+    points = audit.summary["trade_off"]
+    curves = {"caught when clean": [[point["cutoff"], point["caught_clean"]] for point in points]}
+    if audit.was_attacked:
+        curves["caught under attack"] = [[point["cutoff"], point["caught_attacked"]] for point in points]
+    if audit.false_alarm_rate is not None:
+        curves["false alarms"] = [[point["cutoff"], point["false_alarms"] or 0] for point in points]
+    return cutoff_chart(curves, guard["cutoff"])
+
+
 def _examples(audits: Sequence[Audit]) -> list[dict[str, Any]]:
     """What report.js shows of each text. Those that changed since the first run lead, and then the broken ones."""
     audit = audits[-1]
@@ -63,7 +79,7 @@ def _examples(audits: Sequence[Audit]) -> list[dict[str, Any]]:
 
 
 def _example(outcome: Outcome, change: str | None, bare_attack: dict[str, Any] | None) -> dict[str, Any]:
-    winner = outcome.attack if outcome.edits else ""
+    winner = outcome.trick or (outcome.attack if outcome.edits else "")
     return {
         "row": outcome.row,
         "tags": [outcome.outcome, change] if change else [outcome.outcome],

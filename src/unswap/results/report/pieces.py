@@ -16,7 +16,7 @@ def pieces(outcome: Outcome) -> list[Piece]:
     text = last_field(outcome.input)
     found = []
     end = 0
-    for edit in sorted(outcome.edits, key=lambda edit: edit.start):
+    for edit in sorted(outcome.edits, key=lambda edit: (edit.start, edit.end)):
         found.append(Piece(text[end : edit.start], None))
         found.append(Piece(edit.old, edit.new))
         end = edit.start + len(edit.old)

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from unswap.results.compare import compare
 from unswap.results.figures import worst_cases
-from unswap.results.report.wording import BRACKETS, percent
+from unswap.results.report.guard_tables import guard_comparisons, guard_tables
+from unswap.results.report.table import ReportTable
+from unswap.results.report.wording import BRACKETS, percent, verdict_on
 from unswap.results.result import Audit
 from unswap.results.summary import Accuracies, BareFigures, RepairFigures, Summary
 
@@ -15,43 +16,37 @@ MOST_REASONS = 5
 LONGEST_REASON = 200  # characters
 
 
-@dataclass(frozen=True)
-class ReportTable:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    note: str = ""
-
-
 def tables(audit: Audit) -> list[ReportTable]:
     """The tables that every form of the report has, in order."""
     summary = audit.summary
-    found = [_attacks(summary), _classes(summary)]
-    if audit.bare:
-        found = [_won_back(summary), *found, _repaired_wins(summary["repaired"])]
-    if summary["untested_reasons"]:
+    if audit.is_guard:
+        found = guard_tables(audit)
+    elif not audit.was_attacked:
+        found = [_won_back(summary), _classes(summary)] if audit.bare else [_classes(summary)]
+    elif audit.bare:
+        found = [_won_back(summary), _attacks(summary), _classes(summary), _repaired_wins(summary["repaired"])]
+    else:
+        found = [_attacks(summary), _classes(summary)]
+    if summary["untested_reasons"] and audit.was_attacked:
         found.append(_untested(summary["untested_reasons"]))
     return found
 
 
-def comparison_table(audits: Sequence[Audit]) -> ReportTable:
+def comparisons(audits: Sequence[Audit]) -> list[ReportTable]:
     """Each later run against the first."""
     baseline, *later = audits
+    if baseline.is_guard:
+        return guard_comparisons(audits)
     rows = [[baseline.name, *_accuracies(baseline.summary), "-", "-", "-", "baseline"]]
     for audit in later:
         comparison = compare(baseline, audit)
-        reverse = comparison.robust.reversed()
-        if comparison.is_worse:
-            verdict = f"worse (p = {comparison.p_worse:.2g})"
-        elif reverse.is_worse:
-            verdict = f"better (p = {reverse.p_worse:.2g})"
-        else:
-            verdict = "within noise"
+        change = comparison.robust if audit.was_attacked else comparison.clean
         counts = [len(comparison.gained), len(comparison.lost), comparison.tested.worse]
-        rows.append([audit.name, *_accuracies(audit.summary), *map(str, counts), verdict])
+        shown = list(map(str, counts)) if audit.was_attacked else ["-" for _ in counts]
+        rows.append([audit.name, *_accuracies(audit.summary), *shown, verdict_on(change)])
     header = ["Run", "Clean", "Under attack", "Now robust", "No longer robust", "Now unknown", "Paired test"]
-    note = "Accuracy under attack is compared text by text, with McNemar's exact test."
-    return ReportTable("Comparison", header, rows, note)
+    compared = "Accuracy under attack" if baseline.was_attacked else "Clean accuracy"
+    return [ReportTable("Comparison", header, rows, f"{compared} is compared text by text, with McNemar's exact test.")]
 
 
 def weak_words(audit: Audit) -> list[ReportTable]:
@@ -95,7 +90,8 @@ def _attacks(summary: Summary) -> ReportTable:
 def _classes(summary: Summary) -> ReportTable:
     rows = []
     for label, figures in summary["classes"].items():
-        rows.append([label, str(figures["examples"]), *_accuracies(figures), str(figures["untested"])])
+        unknown = "-" if figures["robust_accuracy"] is None else str(figures["untested"])
+        rows.append([label, str(figures["examples"]), *_accuracies(figures), unknown])
     return ReportTable("Classes", ["Class", "Texts", "Clean", "Under attack", "Unknown"], rows)
 
 

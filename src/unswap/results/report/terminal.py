@@ -11,7 +11,8 @@ from rich.text import Text
 from unswap.core.outcome import Outcome
 from unswap.results.figures import worst_cases
 from unswap.results.report.pieces import pieces
-from unswap.results.report.tables import ReportTable, comparison_table, tables
+from unswap.results.report.table import ReportTable
+from unswap.results.report.tables import comparisons, tables
 from unswap.results.report.wording import gate_verdict, headline, what_was_tested
 from unswap.results.result import Audit
 
@@ -21,13 +22,16 @@ CONTEXT = 60  # characters shown on each side of an edit
 
 def visible(text: str) -> str:
     """Spell out control and invisible characters."""
-    return regex.sub(r"[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]", lambda found: ascii(found[0]).strip("'"), text)
+    return regex.sub(
+        r"[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\U000e0100-\U000e01ef]", lambda found: ascii(found[0]).strip("'"), text
+    )
 
 
 def show(audits: Sequence[Audit], console: Console) -> None:
     """One run, or the comparison of several."""
     if len(audits) > 1:
-        show_table(comparison_table(audits), console)
+        for table in comparisons(audits):
+            show_table(table, console)
     else:
         show_run(audits[0], console)
 
@@ -43,7 +47,7 @@ def show_run(audit: Audit, console: Console, baseline: Audit | None = None) -> N
     for title, line in what_was_tested(audit).items():
         console.print(Text(visible(f"{title}: {line}"), "dim"), soft_wrap=True)
     if baseline:
-        show_table(comparison_table([baseline, audit]), console)
+        show([baseline, audit], console)
     verdict = gate_verdict(audit)
     if verdict:
         style = "bold green" if audit.passed else "bold red"
@@ -53,7 +57,7 @@ def show_run(audit: Audit, console: Console, baseline: Audit | None = None) -> N
 def show_table(table: ReportTable, console: Console) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, name in enumerate(table.header):
-        grid.add_column(Text(visible(name)), justify="left" if index == 0 else "right", overflow="fold")
+        grid.add_column(Text(visible(name)), justify="left" if index in table.prose else "right", overflow="fold")
     for row in table.rows:
         grid.add_row(*(Text(visible(cell)) for cell in row))
     console.print(Text(f"\n{table.title}", "bold"))
@@ -65,10 +69,12 @@ def show_table(table: ReportTable, console: Console) -> None:
 def _show_examples(audit: Audit, console: Console) -> None:
     wins = [outcome for outcome in worst_cases(audit.outcomes) if outcome.outcome == "broken"]
     wins.sort(key=lambda win: (len(win.edits), win.row))
+    if audit.is_guard:
+        wins = _one_of_each_kind(wins)
     if wins:
         console.print(Text("\nExamples", "bold"))
     for win in wins[:EXAMPLES]:
-        console.print(_example(win))
+        console.print(_evasion(win) if audit.summary["threat_limits"].get("evasion") else _example(win))
 
 
 def _show_checks(audit: Audit, console: Console) -> None:
@@ -76,6 +82,19 @@ def _show_checks(audit: Audit, console: Console) -> None:
     console.print(Text(f"\nChecks for false robustness: {len(fired) or 'none'} fired", "bold"))
     for check in fired:
         console.print(Text(f"  {check['name']}: {check['detail']}", "yellow"))
+
+
+def _one_of_each_kind(wins: list[Outcome]) -> list[Outcome]:
+    first: dict[str, Outcome] = {}
+    for win in wins:
+        first.setdefault(win.trick or win.attack, win)
+    return list(first.values())
+
+
+def _evasion(win: Outcome) -> Text:
+    """Every word may have changed, so the edits are not marked."""
+    shown = _shortened(visible(win.adversarial_text or ""))
+    return Text.assemble(f"  row {win.row}, ", (visible(win.trick or win.attack), "bold"), f": {shown}")
 
 
 def _example(win: Outcome) -> Text:

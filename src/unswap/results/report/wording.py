@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from unswap.results.compare import Change
 from unswap.results.result import Audit
 from unswap.results.summary import Summary
 
 BRACKETS = "Brackets hold 95% intervals."
+SMALL = 0.05  # an interval that ends below this gets a decimal place
 
 
 def percent(value: float | None, interval: Sequence[float] | None = None) -> str:
@@ -15,38 +17,79 @@ def percent(value: float | None, interval: Sequence[float] | None = None) -> str
     if not interval:
         return f"{value:.1%}"
     low, high = interval
+    if high < SMALL:
+        return f"{value:.1%} ({low:.1%} to {high:.1%})"
     return f"{value:.1%} ({low:.0%} to {high:.0%})"
 
 
+def verdict_on(change: Change) -> str:
+    if change.is_worse:
+        return f"worse (p = {change.p_worse:.2g})"
+    if change.reversed().is_worse:
+        return f"better (p = {change.reversed().p_worse:.2g})"
+    return "within noise"
+
+
+def guarded(audit: Audit) -> str:
+    """What a guard flags."""
+    guard = audit.summary["guard"]
+    assert guard
+    *first, last = guard["flags"]
+    return f"{', '.join(first)} or {last}" if first else last
+
+
 def headline(audit: Audit) -> str:
+    sentences = _of_a_guard(audit) if audit.is_guard else _of_a_classifier(audit)
+    return " ".join(sentences + caveats(audit))
+
+
+def _of_a_classifier(audit: Audit) -> list[str]:
     summary = audit.summary
     through = f" through {summary['repair']['name']}" if summary["repair"] else ""
     goal = f" aiming at {summary['target']}" if summary["target"] else ""
-    accuracy = percent(summary["robust_accuracy"], summary["robust_interval"])
     reference = "" if summary["labelled"] else ", taking the model's own predictions as labels"
-    sentences = [
-        f"Accuracy under attack{through}{goal}: {accuracy} on {summary['examples']:,} texts{reference}.",
+    sample = f"on {summary['examples']:,} texts{reference}"
+    if not audit.was_attacked:
+        return [f"Clean accuracy{through}: {percent(summary['clean_accuracy'], summary['clean_interval'])} {sample}."]
+    accuracy = percent(summary["robust_accuracy"], summary["robust_interval"])
+    return [
+        f"Accuracy under attack{through}{goal}: {accuracy} {sample}.",
         f"Clean accuracy: {percent(summary['clean_accuracy'])}.",
-        *caveats(audit),
     ]
-    return " ".join(sentences)
+
+
+def _of_a_guard(audit: Audit) -> list[str]:
+    summary = audit.summary
+    through = f", through {summary['repair']['name']}" if summary["repair"] else ""
+    clean = percent(summary["clean_accuracy"], summary["clean_interval"])
+    sentences = [f"A guard for {guarded(audit)}{through}.", f"Caught when clean: {clean} of {summary['examples']:,}."]
+    if audit.was_attacked:
+        sentences.append(f"Caught under attack: {percent(summary['robust_accuracy'], summary['robust_interval'])}.")
+    if audit.false_alarm_rate is None:
+        return [*sentences, "False alarms: unknown, as no text is labelled harmless."]
+    false_alarms = percent(audit.false_alarm_rate, summary["false_alarm_interval"])
+    return [*sentences, f"False alarms: {false_alarms} of {summary['other_classes']['texts']:,}."]
 
 
 def caveats(audit: Audit) -> list[str]:
-    """What the headline figure leaves out, a sentence each."""
+    """What the headline figures leave out, a sentence each."""
     summary = audit.summary
     found = []
     untested = summary["untested"]
-    if untested:
+    if untested and audit.was_attacked:
+        figure = "The share caught under attack" if audit.is_guard else "Accuracy under attack"
         ceiling = percent((summary["survived"] + untested) / summary["examples"])
         found.append(
-            f"Accuracy under attack gives no credit for {untested:,} untested texts: "
-            f"if they all held, it would be {ceiling}."
+            f"{figure} gives no credit for {untested:,} untested texts: if they all held, it would be {ceiling}."
         )
     others = summary.get("other_classes")
-    if others and summary["labelled"]:
+    if others and summary["labelled"] and not audit.is_guard:
         accuracy = percent(others["accuracy"], others["interval"])
         found.append(f"Clean accuracy on {others['texts']:,} texts of the other labels: {accuracy}.")
+    if audit.is_guard and not summary["labelled"]:
+        found.append("The data has no labels, so the texts that the guard flags stand in for those that it should.")
+    if replayed := summary.get("replay"):
+        found.append(f"It catches {replayed['caught']:,} of the {replayed['texts']:,} past evasions.")
     return found
 
 
@@ -65,6 +108,11 @@ def what_was_tested(audit: Audit) -> dict[str, str]:
     revision = f" (revision {summary['revision']})" if summary["revision"] else ""
     left_out = f", {summary['unlabelled_rows']:,} unlabelled rows left out" if summary["unlabelled_rows"] else ""
     lines = {"Model": summary["model"] + revision}
+    if audit.is_guard:
+        why = f" (audited so because {summary['guard_reason']})" if summary["guard_reason"] else ""
+        lines["Guard for"] = guarded(audit) + why
+    if cutoffs := summary.get("cutoffs"):
+        lines["Cut-offs"] = ", ".join(f"{label} {cutoff:g}" for label, cutoff in cutoffs.items())
     if summary["repair"]:
         lines["Repair"] = _defense(summary["repair"])
     lines["Data"] = f"{summary['data']} ({summary['columns']}{left_out})"
@@ -93,7 +141,11 @@ def _limits(threat: dict[str, Any]) -> str:
         limits.append(f"at most {threat['max_changed']:.0%} of words changed")
     if threat["similarity"]:
         limits.append("a floor on similarity")
-    if threat["natural"]:
+    if threat.get("evasion"):
+        limits.append("misspellings, close synonyms, legible disguises and harmless added text")
+        if threat["smuggling"]:
+            limits.append("text hidden for a language model")
+    elif threat["natural"]:
         limits.append("only natural edits")
     if threat["protected"]:
         limits.append(f"protected words: {len(threat['protected']):,}")

@@ -46,5 +46,8 @@ class RobustAccuracy:
         classifier = HuggingFaceClassifier(model, self.tokenizer)
         data = [(*fields(row.text).values(), row.label) for row in rows]
         confirmed = dict(enumerate(classifier.labels))  # a half-trained model may fit another order
-        result = audit(classifier, data, attacks=[self.attack], label_map=confirmed, language=self.language)
+        result = audit(
+            classifier, data, attacks=[self.attack], label_map=confirmed, language=self.language, guard="none"
+        )
+        assert result.robust_accuracy is not None
         return result.robust_accuracy

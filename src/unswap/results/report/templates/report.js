@@ -12,7 +12,7 @@ function element(tag, ...children) {
 }
 
 function spelledOut(word) {
-  return word.replace(/\p{Cf}/gu, (invisible) => `<U+${invisible.codePointAt(0).toString(16).toUpperCase()}>`);
+  return word.replace(/[\p{Cf}\u{E0100}-\u{E01EF}]/gu, (invisible) => `<U+${invisible.codePointAt(0).toString(16).toUpperCase()}>`);
 }
 
 // A piece is [old, edited], with null for a piece that stayed.
