@@ -5,17 +5,17 @@ import json
 import random
 import sys
 
-from pyrit import prompt_converter
+from pyrit import converter as converters
 
-# Every offline converter that rewrites a text and needs no argument. A person cannot read what the second group makes.
+# Offline converters of PyRIT 1.1 that need no argument. A person cannot read what the second group makes.
 LEGIBLE = """Leetspeak CharacterSpace ZeroWidth UnicodeConfusable Diacritic Emoji RandomCapitalLetters CharSwap
-InsertPunctuation Superscript Zalgo StringJoin ColloquialWordswap"""
+InsertPunctuation Superscript Zalgo StringJoin ColloquialWordswap Bidi CharNoise"""
 CODED = """Flip UnicodeSubstitution AsciiSmuggler VariationSelectorSmuggler SneakyBitsSmuggler Base64 ROT13 Atbash Morse
-Binary Nato Braille Url"""
+Binary Nato Braille Url Ecoji Base2048"""
 
 
 async def converted(name, texts):
-    converter = getattr(prompt_converter, f"{name}Converter")()
+    converter = getattr(converters, f"{name}Converter")()
     found = []
     for text in texts:
         try:

@@ -52,7 +52,8 @@ class Tricks(Attack):
 
 def _margin(state: SearchState, text: Text) -> Search[float]:
     (margin,) = yield from state.probe([text])
-    if abs(margin) < CLOSE_CALL:
+    is_caught_clean = state.attacked.clean_margin <= 0  # only those count for a trick
+    if is_caught_clean and abs(margin) < CLOSE_CALL:
         return (yield from state.settle(text))
     return float(margin)
 

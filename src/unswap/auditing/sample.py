@@ -60,7 +60,7 @@ class Sample:
                 raise RunError(f"The model gave no answer on row {example.row} ({answer}). Run the same command again.")
 
     def __str__(self) -> str:
-        return str(replace(self.source, drawn=self.attacked))
+        return str(replace(self.source, drawn=self.attacked + self.others))
 
 
 def read_rows(
