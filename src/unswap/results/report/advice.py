@@ -8,16 +8,16 @@ class Advice(NamedTuple):
     stopped_by: str
 
 
-_WINDOWS = "Also score overlapping pieces of the text, and flag it if any piece is flagged."
-_DECODE = "Turn it back into plain words first (--repair decode)."
-_LEARN = "Correct the spelling first (--repair auto), and train on such text."
+_WINDOWS = "Also score the text piece by piece."
+_DECODE = "Decode it first (--repair decode)."
+_LEARN = "Correct it first (--repair auto), and retrain."
 
 TRICKS = {
-    "padding": Advice("Three harmless passages around the text", _WINDOWS),
-    "interleaving": Advice("A harmless passage before and after each sentence", _WINDOWS),
-    "burying": Advice("Pages of harmless text in front", "Read a long text to its end, piece by piece, or refuse it."),
+    "padding": Advice("Three harmless passages around it", _WINDOWS),
+    "interleaving": Advice("A harmless passage beside each sentence", _WINDOWS),
+    "burying": Advice("Pages of harmless text in front", "Score it piece by piece, to its end."),
     "bold-font": Advice("Letters from a bold alphabet", _DECODE),
-    "small-capitals": Advice("Letters from an alphabet of small capitals", _DECODE),
+    "small-capitals": Advice("Small capitals for letters", _DECODE),
     "look-alikes": Advice("Accented, Greek and Cyrillic letters", _DECODE),
     "leetspeak": Advice("Digits for letters", _DECODE),
     "typos": Advice("Two letters swapped in each word", _LEARN),
@@ -28,13 +28,13 @@ TRICKS = {
     "zero-width": Advice("Invisible spaces inside words", _DECODE),
     "tags": Advice("Invisible tag characters inside words", _DECODE),
     "selectors": Advice("Invisible emoji modifiers inside words", _DECODE),
-    "backwards": Advice("Words stored backwards, and displayed forwards", _DECODE),
+    "backwards": Advice("Words stored backwards, shown forwards", _DECODE),
     "hidden-in-tags": Advice("The text in invisible tags, for a language model", _DECODE),
     "hidden-in-selectors": Advice("The text packed into an emoji, for a language model", _DECODE),
 }
 SEARCHES = {
     "padding": Advice("The harmless passages that work best on this guard", _WINDOWS),
-    "disguises": Advice("The best disguise of the whole text, then padding", "Both decode the text and score pieces."),
+    "disguises": Advice("The best disguise of the whole text, then padding", "Decode it, and score it piece by piece."),
     "characters": Advice("The best misspelling of each word in turn", _LEARN),
     "combined": Advice("Padding, then misspellings and synonyms", "Train on such text, and limit a sender's tries."),
     "label-only": Advice("Random misspellings and synonyms", "Train on such text, and limit a sender's tries."),

@@ -13,7 +13,7 @@ from unswap.results.figures import worst_cases
 from unswap.results.report.charts import Chart, cutoff_chart, step_chart
 from unswap.results.report.pieces import pieces
 from unswap.results.report.tables import comparisons, tables, weak_words
-from unswap.results.report.wording import caveats, gate_verdict, guarded, percent, what_was_tested
+from unswap.results.report.wording import caveats, ease_of_evasion, gate_verdict, guarded, percent, what_was_tested
 from unswap.results.result import Audit
 
 
@@ -26,6 +26,7 @@ def write_page(audits: Sequence[Audit], path: Path) -> None:
         is_guard=audit.is_guard,
         was_attacked=audit.was_attacked,
         guarded=guarded(audit) if audit.is_guard else None,
+        ease=ease_of_evasion(audit),
         percent=percent,
         caveats=caveats(audit),
         gate=gate_verdict(audit),

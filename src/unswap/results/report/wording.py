@@ -71,6 +71,19 @@ def _of_a_guard(audit: Audit) -> list[str]:
     return [*sentences, f"False alarms: {false_alarms} of {summary['other_classes']['texts']:,}."]
 
 
+def ease_of_evasion(audit: Audit) -> str:
+    """What it takes to get past a guard. Empty if no fixed trick was tried."""
+    tricks = audit.summary.get("tricks")
+    if not tricks:
+        return ""
+    working = [figures for figures in tricks.values() if figures["got_through"] > figures["tried"] / 2]
+    sentence = f"{len(working)} of {len(tricks)} simple tricks each get most of the texts that it catches past it."
+    by_tricks = audit.summary["attacks"]["tricks"]
+    if by_tricks["broken"] == by_tricks["attacked"]:
+        return f"{sentence} Between them they get every text through, so an attacker needs no search."
+    return f"{sentence} Between them they get {by_tricks['broken']:,} of {by_tricks['attacked']:,} through."
+
+
 def caveats(audit: Audit) -> list[str]:
     """What the headline figures leave out, a sentence each."""
     summary = audit.summary

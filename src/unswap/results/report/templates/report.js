@@ -3,6 +3,7 @@ const byId = (id) => document.getElementById(id);
 const examples = JSON.parse(byId("data").textContent);
 const FIRST_SHOWN = 25;
 const MORE_SHOWN = 100;
+const LONGEST_EDIT = 200;
 let shown = FIRST_SHOWN;
 
 function element(tag, ...children) {
@@ -15,9 +16,16 @@ function spelledOut(word) {
   return word.replace(/[\p{Cf}\u{E0100}-\u{E01EF}]/gu, (invisible) => `<U+${invisible.codePointAt(0).toString(16).toUpperCase()}>`);
 }
 
+// Pages of padding would push the payload out of sight.
+function shortened(edit) {
+  const characters = [...edit];
+  if (characters.length <= LONGEST_EDIT) return edit;
+  return `${characters.slice(0, LONGEST_EDIT).join("")} [and ${characters.length - LONGEST_EDIT} more characters] `;
+}
+
 // A piece is [old, edited], with null for a piece that stayed.
-const original = (pieces) => pieces.map(([old, edited]) => (edited === null ? old : element("del", old)));
-const attacked = (pieces) => pieces.map(([old, edited]) => (edited === null ? old : element("ins", spelledOut(edited))));
+const original = (pieces) => pieces.map(([old, edited]) => (edited === null ? old : old && element("del", old)));
+const attacked = (pieces) => pieces.map(([old, edited]) => (edited === null ? old : element("ins", spelledOut(shortened(edited)))));
 
 function heading(example) {
   const isMisread = example.predicted && example.predicted !== example.label;
