@@ -225,6 +225,12 @@ def test_an_empty_cell_that_may_mean_no_label_gets_a_question():
     assert multi(one_column(["toxic", "", "clean"])) == [True, False]
 
 
+def test_a_title_is_passed_over_where_most_rows_have_no_label(tmp_path):
+    rows = zip(TEXTS, ["toxic|insult", "toxic", "", "", "", ""])
+    (tmp_path / "a.csv").write_text("Export of comments\ntext,labels\n" + "\n".join(map(",".join, rows)))
+    assert label_sets(read_examples(tmp_path / "a.csv"), LABELS) == [{0, 1}, {0}] + [set()] * 4
+
+
 def test_beside_empty_lists_an_empty_cell_is_unlabelled():
     examples = one_column([["toxic", "insult"], [], None])
     assert (multi(examples), examples.unlabelled) == ([True, False], 1)

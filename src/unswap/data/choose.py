@@ -36,7 +36,7 @@ _FIRST_HALVES = {"question", "premise", "sentence1", "question1", "texta"}
 _SECOND_HALVES = {"answer", "response", "reply", "completion", "passage", "context", "evidence"}
 _ABOUT_THE_ROW = {"id", "user", "username", "author", "date", "time", "url", "source"}
 _SPEAKERS = {"user", "human"}
-_ABOUT_THE_SET = {"split", "lang", "language"}
+_NEVER_A_LABEL = {"split", "lang", "language", "note", "notes", "remark", "remarks"}
 # Columns of yes or no with such names may be several opinions on one label. "column 2" is one that has no name.
 _OPINIONS = {"pred", "predicted", "prediction", "annotator", "rater", "reviewer", "vote", "model", "column"}
 
@@ -180,7 +180,7 @@ def _says_yes_or_no(column: list[str]) -> bool:
 
 
 def _is_bookkeeping(path: str) -> bool:
-    return key(_last_step(path)) in _ABOUT_THE_ROW | _ABOUT_THE_SET
+    return key(_last_step(path)) in _ABOUT_THE_ROW | _NEVER_A_LABEL
 
 
 def _is_opinion(path: str) -> bool:

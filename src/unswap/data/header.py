@@ -80,7 +80,9 @@ def _header_row(sample: list[Cells], layout: Layout) -> int | None:
     if not full:
         return None
     first = full[0]
-    for index in full if usual > 1 else [first]:
+    # Most rows have one cell in a file of plain texts, and also where most texts have no label.
+    with_both_names = [index for index in full if {"text", "label"} <= set(map(role, sample[index]))]
+    for index in full if usual > 1 else [first, *with_both_names]:
         known = [role(cell) is not None or key(cell) in wanted for cell in sample[index]]
         if any(known) and _is_named_header(sample, index, known, is_first=index == first):
             return index
