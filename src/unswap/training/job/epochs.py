@@ -54,9 +54,11 @@ class _SaveBetweenEpochs(TrainerCallback):
 
 def _answers(outputs: Any, labels: Any) -> Any:
     logits = outputs[0] if isinstance(outputs, tuple) else outputs  # BART also returns its encoder's states
-    return logits.argmax(-1)
+    is_multi_label = labels.dim() == 2
+    return logits > 0 if is_multi_label else logits.argmax(-1)
 
 
 def _accuracy(found: Any) -> dict[str, float]:
     is_right = found.predictions == found.label_ids
-    return {"accuracy": float(is_right.mean())}
+    has_every_label_right = is_right.reshape(len(is_right), -1).all(1)
+    return {"accuracy": float(has_every_label_right.mean())}

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from unswap.core.text import Input, encodable, fields
 from unswap.data.examples import Examples
+from unswap.data.label_sets import label_sets
 
 FEWEST_TO_SPLIT = 100  # different texts; a smaller file needs them all
 USUAL_SHARE = 0.1  # of the texts, to hold out
@@ -17,16 +18,19 @@ MOST_HELD_OUT = 2000
 
 class Row(NamedTuple):
     text: Input
-    label: int
+    label: int | tuple[float, ...]  # its class, or for a multi-label model 1 or 0 for each label
 
 
-def rows_of(examples: Examples | None, labels: Sequence[str], tokenizer: Any) -> list[Row]:
+def rows_of(
+    examples: Examples | None, labels: Sequence[str], tokenizer: Any, *, multi_label: bool = False
+) -> list[Row]:
     if examples is None:
         return []
     # GPT-2's tokenizer adds no token of its own, and a model cannot read none.
     for_empty = "" if tokenizer("")["input_ids"] else tokenizer.pad_token
     rows = []
-    for example, label in zip(examples.drawn, examples.indices(labels)):
+    targets: Sequence[Any] = _ones_and_zeros(examples, labels) if multi_label else examples.indices(labels)
+    for example, label in zip(examples.drawn, targets):
         parts = [encodable(part) or for_empty for part in fields(example.text).values()]
         text = parts[0] if len(parts) == 1 else (parts[0], parts[1])
         rows.append(Row(text, label))
@@ -44,7 +48,8 @@ def encoded(rows: Sequence[Row], tokenizer: Any, limit: int) -> list[dict[str, A
 def split(rows: Sequence[Row], extra: Sequence[Row], share: float | None, seed: int) -> tuple[list[Row], list[Row]]:
     """The rows to train on, with all of `extra`, and the rows held out: `share` of each class's different texts.
 
-    All copies of a text fall on one side, and a text that `extra` has is never held out.
+    All copies of a text fall on one side, and a text that `extra` has is never held out. Where a text may have
+    several labels, each combination is a class.
     """
     label_of = {_identity(row): row.label for row in rows}
     if share is None:
@@ -74,6 +79,10 @@ def count_shared(rows: Sequence[Row], others: Sequence[Row]) -> int:
 
 def sample(rows: Sequence[Row], size: int = MOST_HELD_OUT) -> list[Row]:
     return Random(0).sample(rows, min(len(rows), size))
+
+
+def _ones_and_zeros(examples: Examples, labels: Sequence[str]) -> list[tuple[float, ...]]:
+    return [tuple(float(index in own) for index in range(len(labels))) for own in label_sets(examples, labels)]
 
 
 def _default_share(texts: int) -> float:

@@ -1,16 +1,17 @@
 """Prepare the model that training starts from."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from transformers import AutoConfig, AutoModelForSequenceClassification
 from transformers.pytorch_utils import Conv1D
 
 from unswap.data.examples import Examples
+from unswap.data.label_sets import labels_to_learn
 from unswap.data.labels import check_label_order
 from unswap.errors import InputError
 from unswap.models.hub import NEW_HEAD, load_model, loading
-from unswap.models.huggingface import HuggingFaceClassifier
+from unswap.models.huggingface import MULTI_LABEL, HuggingFaceClassifier, scores_each_label
 from unswap.training.job.rows import rows_of, sample
 
 ROWS_TO_CHECK_ORDER = 64
@@ -23,16 +24,21 @@ def load_config(name: str) -> Any:
 
 
 def starting_model(name: str, tokenizer: Any, examples: Examples) -> tuple[Any, list[str]]:
-    """A fine-tuned classifier keeps its head and label order. Any other model gets a head for the file's labels."""
+    """A fine-tuned classifier keeps its head and label order. Any other model gets a head for the file's labels.
+
+    A multi-label model's `problem_type` is set, which makes its loss binary cross-entropy.
+    """
     config = load_config(name)
     is_fine_tuned = any(kind.endswith("ForSequenceClassification") for kind in config.architectures or ())
     if is_fine_tuned:
-        if config.num_labels < 2 or config.problem_type in ("multi_label_classification", "regression"):
+        if config.num_labels < 2 or config.problem_type == "regression":
             raise InputError(f"{name} does not have one logit for each class. Start from its base model.")
+        multi_label = scores_each_label(config)
         labels = [config.id2label[index] for index in range(config.num_labels)]
         model = load_model(AutoModelForSequenceClassification, name, dtype=torch.float32)
     else:
-        labels = examples.classes()
+        multi_label = examples.has_label_sets
+        labels = labels_to_learn(examples) if multi_label else examples.classes()
         model = load_model(
             AutoModelForSequenceClassification,
             name,
@@ -42,7 +48,9 @@ def starting_model(name: str, tokenizer: Any, examples: Examples) -> tuple[Any, 
             label2id={label: index for index, label in enumerate(labels)},
         )
     _agree_on_padding(name, model, tokenizer)
-    if is_fine_tuned and not examples.label_map:
+    if multi_label:
+        model.config.problem_type = MULTI_LABEL
+    elif is_fine_tuned and not examples.label_map:
         _check_order(HuggingFaceClassifier(model, tokenizer), examples)
     return model, labels
 
@@ -85,4 +93,5 @@ def _check_order(classifier: HuggingFaceClassifier, examples: Examples) -> None:
     spellings = {row: example.label for row, example in zip(every_row, examples.drawn)}
     rows = sample(every_row, ROWS_TO_CHECK_ORDER)
     predicted = classifier.logits([row.text for row in rows]).argmax(1).tolist()
-    check_label_order([row.label for row in rows], predicted, classifier.labels, [spellings[row] for row in rows])
+    truth = [cast(int, row.label) for row in rows]
+    check_label_order(truth, predicted, classifier.labels, [spellings[row] for row in rows])

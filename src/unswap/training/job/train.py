@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from unswap.folders import claimed
 from unswap.language.language import Language
 from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.models.hub import load_tokenizer, token_limit
-from unswap.models.huggingface import HuggingFaceClassifier
+from unswap.models.huggingface import HuggingFaceClassifier, scores_each_label
 from unswap.training.job import folder
 from unswap.training.job.card import model_card
 from unswap.training.job.epochs import run_epochs
@@ -95,7 +96,8 @@ def train(
 
     Args:
         model: A base model or a fine-tuned classifier, as a Hub name or a folder.
-        data: Labelled rows, in any form that `unswap.audit` takes.
+        data: Labelled rows, in any form that `unswap.audit` takes. With a column for each label, or lists of
+            labels, a base model becomes a multi-label one.
         out: The folder for the trained model. The same call resumes an interrupted run there.
         method: A method, such as `unswap.MAWP()`, or its name.
         steps: Ascent steps, in place of the method's own.
@@ -186,9 +188,15 @@ def _run(job: TrainingJob, out: Path, ranks: PartialState) -> Assessment:
     set_seed(schedule.seed)
     tokenizer = load_tokenizer(job.model)
     network, labels = starting_model(job.model, tokenizer, job.examples)
+    multi_label = scores_each_label(network.config)
+    if multi_label and job.keep_best:
+        raise InputError(
+            "--keep-best needs one class for each text. An attack on a multi-label model only takes labels away, so "
+            "an epoch that flags everything would be the best. Leave it out."
+        )
     if schedule.lora:
         network = with_lora(network, schedule.lora)
-    rows, held_out = _split_rows(job, labels, tokenizer)
+    rows, held_out = _split_rows(job, partial(rows_of, labels=labels, tokenizer=tokenizer, multi_label=multi_label))
     arguments = trainer_arguments(
         out / folder.CHECKPOINTS, schedule, evaluate=bool(held_out), keep_best=bool(job.keep_best)
     )
@@ -223,12 +231,12 @@ def _run(job: TrainingJob, out: Path, ranks: PartialState) -> Assessment:
     return result
 
 
-def _split_rows(job: TrainingJob, labels: list[str], tokenizer: Any) -> tuple[list[Row], list[Row]]:
+def _split_rows(job: TrainingJob, read: Callable[[Examples | None], list[Row]]) -> tuple[list[Row], list[Row]]:
     """The rows to train on, and those to measure on."""
-    rows = rows_of(job.examples, labels, tokenizer)
-    extra = rows_of(job.augment, labels, tokenizer)
+    rows = read(job.examples)
+    extra = read(job.augment)
     if job.validation:
-        return rows + extra, rows_of(job.validation, labels, tokenizer)
+        return rows + extra, read(job.validation)
     rows, held_out = split(rows, extra, job.schedule.hold_out, job.schedule.seed)
     if job.keep_best and not held_out:
         raise InputError(

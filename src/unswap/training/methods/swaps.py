@@ -3,6 +3,7 @@
 The attacked passes weigh as much as the model has learnt the clean text. At a fixed weight, a model that starts from
 nothing finds that ignoring the text is the most robust answer, and never leaves it. A class with over
 half of the rows is attacked only as often as the others together, or its attacked rows would drown a rare class.
+For a multi-label model, the classes are the rows that have a label and the rows that have none.
 """
 
 from dataclasses import dataclass
@@ -20,13 +21,7 @@ from unswap.language.language import Language
 from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.load import load_lexicon
 from unswap.models.swap_gains import TokenLists
-from unswap.training.methods.guessing import (
-    class_indices,
-    gain_over_guessing,
-    initial_label_counts,
-    label_shares,
-    model_and_guessing_losses,
-)
+from unswap.training.methods.guessing import compare_with_guessing, gain_over_guessing, initial_label_counts
 from unswap.training.methods.input_ascent import EXAMPLE, check_steps, unit
 from unswap.training.methods.method import State
 from unswap.training.methods.token_candidates import TokenCandidates
@@ -74,16 +69,15 @@ class Swaps:
         return {"label_counts": initial_label_counts(model)}
 
     def step(self, passes: Passes, state: State) -> None:
-        labels = class_indices(passes)
         gradient, weight_gradients = passes.gradients(passes.zeros())
-        if labels is None or not passes.logits:
+        comparison = compare_with_guessing(passes, state["label_counts"])
+        if comparison is None:
             raise InputError(
-                "Swaps needs 'labels' with one class index for each text, and the model's logits. "
-                "Use another method, such as FreeLB."
+                "Swaps needs the model's logits, and 'labels' with one class index for each text. With a row of 0 and "
+                "1 for each, load the model with problem_type='multi_label_classification'. For any other labels, use "
+                "another method, such as FreeLB."
             )
-        shares = label_shares(labels, state["label_counts"])
-        losses = model_and_guessing_losses(passes, labels, shares)
-        attacked_weight = self.strength * float(gain_over_guessing(losses))
+        attacked_weight = self.strength * float(gain_over_guessing(comparison.losses))
         passes.learn(weight_gradients, 1 - attacked_weight)
         del weight_gradients  # a model's worth of memory
 
@@ -91,7 +85,7 @@ class Swaps:
         candidates = _token_candidates(passes.tokenizer(), self.lexicon, self.language)
         if attacked_weight == 0:
             return
-        chosen = _rows_to_attack(shares, rng)
+        chosen = _rows_to_attack(comparison.shares, rng)
         swapper = TokenSwapper(passes, candidates, chosen)
         pass_weight = attacked_weight / (self.steps + 1)
         for _ in range(self.steps):

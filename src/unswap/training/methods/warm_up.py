@@ -10,13 +10,7 @@ from typing import Any
 
 import torch
 
-from unswap.training.methods.guessing import (
-    class_indices,
-    gain_over_guessing,
-    initial_label_counts,
-    label_shares,
-    model_and_guessing_losses,
-)
+from unswap.training.methods.guessing import compare_with_guessing, gain_over_guessing, initial_label_counts
 from unswap.training.methods.method import Method, State
 from unswap.training.passes import Passes, average_over_ranks
 
@@ -35,7 +29,7 @@ class WarmUp:
     def __init__(self, model: Any) -> None:
         self.label_counts = initial_label_counts(model)
         self.strength = self.label_counts.new_zeros(())
-        even_guess = log(model.config.num_labels)
+        even_guess = log(len(self.label_counts))  # among the classes, or between no and yes
         self.losses = self.label_counts.new_full((2,), even_guess)  # running means: under attack, and of guessing
         self.state: State = {
             "warm_up.strength": self.strength,
@@ -45,12 +39,11 @@ class WarmUp:
 
     def update(self, passes: Passes) -> None:
         """Count in the step's last pass, which is its most attacked."""
-        labels = class_indices(passes)
-        if labels is None or not passes.logits:  # there is no guessing to compare with, as in regression
+        comparison = compare_with_guessing(passes, self.label_counts)
+        if comparison is None:  # there is no guessing to compare with, as in regression
             self.strength.fill_(_width(passes.model) / BERT_BASE_WIDTH)
             return
-        shares = label_shares(labels, self.label_counts)
-        latest = model_and_guessing_losses(passes, labels, shares)
+        latest = comparison.losses
         average_over_ranks([latest])
         if torch.isfinite(latest).all():  # an fp16 overflow says nothing about the model
             self.losses.lerp_(latest, 1 - MEMORY)
