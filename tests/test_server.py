@@ -204,3 +204,18 @@ def test_ambiguous_scores_stop_the_start_until_the_output_is_named(command, monk
     code, _, err = command(*arguments)
     assert code == 2 and "--output" in err
     assert command(*arguments, "--output", "logits")[0] == 0
+
+
+MODERATION = """
+def model(texts):
+    return [{"toxic": 0.9, "insult": 0.6} for _ in texts]
+"""
+
+
+def test_cut_offs_show_in_a_multi_label_models_answer(tmp_path):
+    (tmp_path / "moderation.py").write_text(MODERATION)
+    with serving(tmp_path, "moderation:model", "--cutoff", "toxic=0.95") as (client, _, _):
+        assert client.post("/predict", json={"inputs": "a text"}).json() == [
+            {"label": "insult", "score": pytest.approx(0.6), "flagged": True},
+            {"label": "toxic", "score": pytest.approx(0.9), "flagged": False},
+        ]

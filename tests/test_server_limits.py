@@ -396,3 +396,9 @@ def test_the_models_own_cutoff_decides_the_first_label(serve, model):
     client = serve(classifier)
     assert predict(client, "a").json() == [{"label": "short", "score": -1}, {"label": "long", "score": 1}]
     assert predict(client, "a" * 9).json()[0]["label"] == "long"
+
+
+def test_a_cut_off_picks_the_first_label_behind_a_repair(serve):
+    guard = unswap.load(lambda texts: [0.7] * len(texts), labels=["ham", "spam"], cutoff=0.9)
+    answer = serve(guard, AddMark()).post("/predict", json={"inputs": "a text"}).json()
+    assert answer == [{"label": "ham", "score": pytest.approx(0.3)}, {"label": "spam", "score": pytest.approx(0.7)}]
