@@ -22,6 +22,7 @@ import unswap
 from unswap.core import retries
 from unswap.core.decision import decide, probabilities
 from unswap.models.http import address, allowance
+from unswap.models.http.endpoint import is_remote
 
 KEY = "sesame-0123456789"
 TOKEN = "query-token-0123456789"
@@ -412,6 +413,11 @@ def test_a_broken_url_is_not_quoted(url):
     with pytest.raises(unswap.InputError, match="URL is not valid") as raised:
         unswap.load(url)
     assert "secret" not in str(raised.value)
+
+
+def test_an_endpoint_is_known_behind_a_cutoff(service):
+    assert is_remote(unswap.load(service().url, cutoff={"positive": 0.9}))
+    assert not is_remote(unswap.load(keywords))
 
 
 def test_a_cap_is_refused_for_any_other_model():

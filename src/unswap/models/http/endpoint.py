@@ -9,9 +9,11 @@ from typing import Any
 import httpx
 
 from unswap import defaults
+from unswap.core.classifier import Classifier
 from unswap.core.retries import off_the_clock
 from unswap.core.text import Input
 from unswap.core.time_limit import TimeLimit
+from unswap.core.wrapper import innermost
 from unswap.errors import InputError, excerpt
 from unswap.models.function import FunctionClassifier, open_function
 from unswap.models.http.address import BEARER_HEADER, KEY_VARIABLE, check_private, key_in, parsed, secrets_of, shown
@@ -113,6 +115,12 @@ class EndpointFunction:
         for secret in self._secrets:
             string = string.replace(secret, "[hidden]")
         return string
+
+
+def is_remote(classifier: Classifier) -> bool:
+    """Whether it calls an endpoint, behind whatever defenses. Each copy of it has a cap and a rate of its own."""
+    model = innermost(classifier)
+    return isinstance(model, FunctionClassifier) and isinstance(model.function, EndpointFunction)
 
 
 def endpoint_at(url: str) -> Endpoint:
