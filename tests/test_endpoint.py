@@ -280,6 +280,15 @@ def test_the_cap_ends_a_run_and_the_same_call_resumes_it(service, tmp_path):
     assert verdicts(resumed) == verdicts(expected)
 
 
+def test_the_command_shows_the_cap_and_ends_at_it(service, command, reviews):
+    server = service()
+    code, _, said = command("audit", server.url, reviews, "--max-calls", 3, "--rate-limit", 2)
+    assert code == 3
+    assert "at most 3 calls (--max-calls), 2 a second" in said
+    assert "The cap of 3 calls is reached" in said
+    assert len(server.calls) == 3
+
+
 @pytest.mark.parametrize("status", [400, 403, 413, 422, 500])
 def test_a_refused_text_fails_alone(service, status):
     server = service(lambda call: (status, {}, {}) if TEXTS[7] in call.texts else own_reply(call))
