@@ -15,9 +15,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import unswap
+from unswap.auditing.setup import AuditSetup
 from unswap.core.classifier import DraftQuery, GradientQuery
 from unswap.core.decision import Argmax, Cutoff, Independent, decide, probabilities
 from unswap.core.goal import Misclassify
+from unswap.language.english.language import ENGLISH
 from unswap.models.flagging import plainly_flagging
 from unswap.models.guard import FLAGGED, Guard
 
@@ -297,3 +299,11 @@ def test_a_checkpoint_as_a_guard_is_reused_and_its_wins_hold(victim, tmp_path):
     assert again.summary["tricks"] == audit.summary["tricks"]
     with pytest.raises(unswap.InputError, match="other settings"):
         unswap.audit(victim, REVIEWS, **options | {"cutoff": 0.7})
+
+
+def test_a_worker_opens_the_same_guard(victim):
+    settings = unswap.audit(victim, REVIEWS, guard="negative", cutoff=0.6, **CLEAN).settings
+    unset = dict.fromkeys(["defenses", "lexicon", "device", "timeout", "max_calls", "rate_limit"])
+    reopened = AuditSetup(model=victim, language=ENGLISH, **unset).reopen_model(settings)
+    assert reopened.describe() == settings.model
+    assert (reopened.labels, reopened.decision) == (["positive", "negative"], Cutoff((FLAGGED,), 0.6))
