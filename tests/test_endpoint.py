@@ -7,7 +7,7 @@ import socket
 import threading
 import time
 import traceback
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -432,3 +432,22 @@ def test_an_endpoint_is_known_behind_a_cutoff(service):
 def test_a_cap_is_refused_for_any_other_model():
     with pytest.raises(unswap.InputError, match="for opening an HTTP endpoint"):
         unswap.load(keywords, max_calls=10)
+
+
+def test_ray_is_refused_for_an_endpoint(service):
+    with pytest.raises(unswap.InputError, match="Leave out --ray"):
+        unswap.audit(service().url, REVIEWS, attacks="none", ray=True)
+
+
+def test_a_low_cap_still_gets_further_each_time(service, tmp_path):
+    rows = [(f"{text} Seat {number}.", label) for number in range(3) for text, label in REVIEWS]
+    options = {"attacks": ["deepwordbug"], "threat": "stock"}
+    server = service()
+    whole = unswap.audit(server.url, rows, **options)
+    cap = len(server.calls) * 2 // 3
+    for _ in range(5):
+        with suppress(unswap.RunError):
+            resumed = unswap.audit(server.url, rows, max_calls=cap, out=tmp_path, **options)
+            break
+    assert resumed.summary["reused"] > 0
+    assert verdicts(resumed) == verdicts(whole)

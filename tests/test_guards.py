@@ -307,3 +307,17 @@ def test_a_worker_opens_the_same_guard(victim):
     reopened = AuditSetup(model=victim, language=ENGLISH, **unset).reopen_model(settings)
     assert reopened.describe() == settings.model
     assert (reopened.labels, reopened.decision) == (["positive", "negative"], Cutoff((FLAGGED,), 0.6))
+
+
+def test_wins_are_not_exported_under_one_of_several_classes(tmp_path):
+    rows = [(text, "scam" if "Winner" in text else label) for text, label in ROWS]
+    audit = unswap.audit(filters.by_count, rows, label_map={"scam": "spam"}, **TRICKS)
+    assert audit.summary["label_spellings"] == {"ham": "ham"}
+    unswap.export(audit, tmp_path / "wins.jsonl")
+    assert {json.loads(line)["label"] for line in (tmp_path / "wins.jsonl").open()} == {"spam"}
+
+
+def test_a_saved_folder_gives_code_its_cutoff_back(tmp_path):
+    unswap.save(unswap.load(filters.by_count, cutoff=0.9), tmp_path / "saved")
+    assert unswap.defend(filters.by_count, tmp_path / "saved").decision == Cutoff((1,), 0.9)
+    assert unswap.defend(unswap.load(filters.by_count, cutoff=0.2), tmp_path / "saved").decision == Cutoff((1,), 0.2)

@@ -230,12 +230,6 @@ def test_a_saved_model_keeps_its_cut_offs(checkpoint, victim, tmp_path):
     assert unswap.load(tmp_path / "several", cutoff={"toxic": 0.7}).decision == Independent((0.7, 0.2, 0.5))
 
 
-def test_saved_code_names_its_cut_offs(tmp_path):
-    unswap.save(unswap.load(moderation, cutoff={"toxic": 0.9}), tmp_path)
-    with pytest.raises(unswap.InputError, match=r"with --cutoff 'toxic=0\.9'"):
-        unswap.load(tmp_path)
-
-
 LENIENT = unswap.load(lambda texts: [0.7] * len(texts), labels=["ham", "spam"], cutoff=0.9)
 
 

@@ -7,7 +7,7 @@ from unswap.core.classifier import Classifier
 from unswap.defenses import as_defense
 from unswap.defenses.defended import behind
 from unswap.defenses.defense import Defense
-from unswap.defenses.saved import is_saved, saved_defenses
+from unswap.defenses.saved import cutoffs_for_code, is_saved, saved_defenses
 from unswap.loading import load
 from unswap.repairs.options import RepairOptions
 
@@ -24,7 +24,11 @@ def defend(model: Any, repair: Any = "auto") -> Classifier:
         defended = unswap.defend("model/", "auto")
         unswap.pipeline(defended)("A charmnig film.")
     """
-    return behind(_defenses(repair), load(model))
+    classifier = load(model)
+    cutoffs = cutoffs_for_code(Path(repair)) if is_saved(repair) else None
+    if cutoffs and not classifier.describe().cutoffs:
+        classifier = load(classifier, cutoff=cutoffs)
+    return behind(_defenses(repair), classifier)
 
 
 def tuned(repair: Any, options: RepairOptions, **of_the_job: Any) -> Any:

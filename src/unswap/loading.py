@@ -74,7 +74,7 @@ def load(
             of a multi-label model, or for a label that is plainly named like spam.
         precision: Of the fast pass that steers searches: auto, fp32, bf16, fp16 or int8.
         device: Where to put a model that is loaded by name. Any other model stays where it is.
-        output: What a function returns, if its answers leave that open: logits, probabilities or labels.
+        output: What a function returns, if its answers leave that open: logits, probabilities, independent or labels.
         timeout: Seconds to wait for a function's first answers, or for each of an endpoint's.
         max_calls: The most calls to an HTTP endpoint: 1,000 by default, and math.inf for no cap.
         rate_limit: The most calls a second to an HTTP endpoint, 10 by default.

@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import fields, replace
@@ -36,6 +37,7 @@ from unswap.language.lexicon import Lexicon
 from unswap.language.load import load_lexicon
 from unswap.models.cutoffs import Cutoffs
 from unswap.models.guard import FLAGGED, Guard
+from unswap.models.http.endpoint import is_remote
 from unswap.repairs.options import RepairOptions
 from unswap.results import run_folder
 from unswap.results.compare import check_comparable
@@ -128,7 +130,7 @@ def audit(
         lexicon: The attacker's word vectors or table of replacements.
         labels: Names for the model's outputs, in order.
         label_map: The model's label for each of the file's.
-        output: What a function returns, if its answers leave that open: "logits", "probabilities" or "labels".
+        output: What a function returns, if that is unclear: "logits", "probabilities", "independent" or "labels".
         timeout: Seconds to wait for a call to a function. By default that follows the pace of its calls.
         max_calls: The most calls to an HTTP endpoint.
         rate_limit: The most calls a second to an HTTP endpoint.
@@ -190,6 +192,8 @@ def audit(
     classifier = setup.open_model(
         labels=labels, precision=precision, output=output, announce=announce, **_label_clues(table)
     )
+    if ray and is_remote(classifier):
+        raise InputError("Each of Ray's workers would call the endpoint with a cap of its own. Leave out --ray.")
     is_narrowed = target is not None or only_label is not None
     guarding = GuardOptions(guard=guard, cutoff=cutoff, label_map=label_map, is_narrowed=is_narrowed)
     classifier = guarding.apply(classifier)
@@ -237,7 +241,7 @@ def audit(
         classifier=classifier,
         run=run,
         bare_run=bare_run,
-        notes=_notes(sample, command, reason),
+        notes=_notes(sample, command, reason, is_guard=bool(as_guard)),
         seconds=time.perf_counter() - clock,
         gate=gate,
         past_evasions=past_evasions,
@@ -326,17 +330,23 @@ def _attacked_classes(
     return classes - {target}
 
 
-def _notes(sample: Sample, command: str | None, guard_reason: str | None) -> Notes:
+def _notes(sample: Sample, command: str | None, guard_reason: str | None, *, is_guard: bool) -> Notes:
     table = sample.source.table
     return Notes(
         data=table.name,
         columns=str(table.columns),
         labelled=bool(table.columns.label),
-        label_spellings={label: spelling for spelling, label in sample.label_meanings.items()},
+        label_spellings=_spellings(sample.label_meanings, is_guard=is_guard),
         unlabelled_rows=sample.source.unlabelled,
         command=command,
         guard_reason=guard_reason,
     )
+
+
+def _spellings(meanings: dict[str, str], *, is_guard: bool) -> dict[str, str]:
+    """The file's spelling of each label. A guard's label may stand for several classes, and then none is right."""
+    counts = Counter(meanings.values())
+    return {label: spelling for spelling, label in meanings.items() if counts[label] == 1 or not is_guard}
 
 
 def _folder(out: str | Path | None, under: str | Path | None, job: Job) -> Path | None:

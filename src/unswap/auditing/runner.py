@@ -18,6 +18,7 @@ from unswap.core.outcome import NO_ATTACK, Outcome
 from unswap.core.retries import PassingError
 from unswap.core.text import Edit, last_field
 from unswap.data.examples import Example
+from unswap.models.http.endpoint import is_remote
 from unswap.search.attack import Attack, Needs, run_attack
 from unswap.search.attacked_text import AttackedText
 from unswap.search.context import AttackContext
@@ -27,6 +28,7 @@ BLOCK = 512  # examples whose scores are remembered from one attack to the next
 CHARACTERS_PER_TOKEN = 4
 KEPT_PER_SEARCH = 3  # texts: the current one, and finalists
 FEWEST_IN_FLIGHT = 8
+REMOTE_IN_FLIGHT = 16  # the cap on calls loses the searches that it interrupts
 RECHECKED = 12  # examples of each block that the next attack tries even after transfer won, to show a stall
 
 
@@ -95,6 +97,8 @@ class SuiteRunner:
 
     def _width(self, examples: Sequence[Example]) -> int:
         """How many searches may be in flight, so that a text is still kept when its turn comes again."""
+        if is_remote(self.context.classifier):
+            return REMOTE_IN_FLIGHT
         drafts = self.context.drafts
         if not drafts or not examples:
             return BLOCK

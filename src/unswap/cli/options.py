@@ -23,7 +23,7 @@ Precision = Annotated[str, Option(help="auto, fp32, bf16, fp16 or int8.")]
 Device = Annotated[str | None, Option(help="Such as cpu or cuda:1. A GPU is used if there is one.")]
 Repair = Annotated[str | None, Option(help="Defend the model: auto, mask-defense, or a fitted or saved folder.")]
 RepairLexicon = Annotated[Path | None, Option(help="The repair's word vectors.")]
-Output = Annotated[str | None, Option(help="What a function returns: logits, probabilities or labels.")]
+Output = Annotated[str | None, Option(help="What a function returns: logits, probabilities, independent or labels.")]
 Cutoff = Annotated[str | None, Option(help="The probability above which a guard flags: 0.9, or 'spam=0.9,scam=0.7'.")]
 MaxCalls = Annotated[int | None, Option(help=f"The most calls to a URL, by default {defaults.MAX_CALLS}.")]
 RateLimit = Annotated[float | None, Option(help=f"Calls a second to a URL, by default {defaults.RATE_LIMIT:g}.")]
@@ -35,7 +35,7 @@ Command = Callable[..., None]
 _LAYOUT = {
     "text_column": TextColumn,
     "pair_column": Annotated[str | None, Option(help="The second sentence of a pair, which is the one edited.")],
-    "label_column": Annotated[str | None, Option(help="Name or number of the column with the labels, or 'none'.")],
+    "label_column": Annotated[str | None, Option(help="The column with the labels, several with commas, or 'none'.")],
     "split": Annotated[str | None, Option(help="Which split or sheet to read, if the data has several.")],
     "header": Annotated[bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")],
     "separator": Annotated[str | None, Option(help="What stands between cells, or 'tab' or 'space'.")],

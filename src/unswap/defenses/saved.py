@@ -27,8 +27,7 @@ PARTS = "defenses"
 def save(model: Classifier, folder: str | Path) -> None:
     """Store a model with its defenses and cut-offs, for `unswap.load` and every command to open.
 
-    A model that is code is only named. Its defenses are put back with `unswap.defend(model, folder)`, and its
-    cut-offs with `unswap.load(model, cutoff=...)`.
+    A model that is code is only named. Its defenses and cut-offs are put back with `unswap.defend(model, folder)`.
 
     Args:
         model: From `unswap.defend` or `unswap.load`.
@@ -61,11 +60,9 @@ def open_saved(source: Any, options: LoadOptions) -> Classifier | None:
     manifest = _finished(Path(source))
     cutoffs = manifest.get("cutoffs")
     if manifest["code"]:
-        pairs = ",".join(f"{label}={cutoff}" for label, cutoff in (cutoffs or {}).items())
-        with_cutoffs = f" with --cutoff {pairs!r}" if cutoffs else ""
         raise InputError(
             f"{source} holds defenses for the code {manifest['code']}, which is run only when you name it. "
-            f"Give that as the model{with_cutoffs}, and this folder as --repair."
+            "Give that as the model, and this folder as --repair."
         )
     loaded = HuggingFaceClassifier.from_pretrained(str(Path(source, CHECKPOINT)), device=options.device)
     bare: Classifier = HuggingFaceClassifier(
@@ -87,6 +84,12 @@ def saved_defenses(folder: Path) -> list[Defense]:
         choose("defense", entry["kind"], DEFENSES).load(entry["settings"], folder.resolve() / PARTS / str(place))
         for place, entry in enumerate(_finished(folder)["defenses"])
     ]
+
+
+def cutoffs_for_code(folder: Path) -> dict[str, float] | None:
+    """Those of a model that was only named. A stored checkpoint's are its own, and no other model's."""
+    manifest = _finished(folder)
+    return manifest.get("cutoffs") if manifest["code"] else None
 
 
 def _save_defense(defense: Defense, folder: Path) -> dict[str, Any]:

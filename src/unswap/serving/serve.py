@@ -51,7 +51,7 @@ def serve(
         api_key: What callers must send as a bearer. By default, the variable UNSWAP_API_KEY.
         labels: Names for the model's outputs, in order.
         cutoff: The probability above which the model flags, as for `unswap.load`.
-        output: What a function returns, if its answers leave that open: "logits", "probabilities" or "labels".
+        output: What a function returns, if that is unclear: "logits", "probabilities", "independent" or "labels".
         max_calls: The most calls to a model that is an HTTP endpoint. By default a server has no cap.
         rate_limit: The most calls a second to such a model, 10 by default.
         device: Such as "cpu" or "cuda:1".
