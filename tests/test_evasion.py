@@ -224,7 +224,7 @@ def test_the_suite_goes_on_to_searches_and_leaves_what_cannot_be_evaded():
     audit = unswap.audit(filters.by_number, ROWS[:2] + ROWS[-5:], **SMALL_HELPERS)
     assert audit.summary["suite"] == "evasion-1"
     assert {name: own["attacked"] for name, own in audit.summary["attacks"].items()} == dict.fromkeys(
-        ["tricks", "padding", "disguises", "characters", "combined", "label-only"], 2
+        ["tricks", "padding", "disguises", "characters", "combined"], 2
     )
     assert audit.robust_accuracy == 1
 
@@ -248,3 +248,22 @@ def test_texts_with_little_to_edit(text):
     guard = as_filter(lambda own: 5 if own == text else -5)
     audit = tricks_on(guard, [(text, "spam"), (HAM[0], "ham")], threat=replace(THREATS["smuggling"]))
     assert len(audit.wins) == 1
+
+
+def test_a_guard_that_flags_whatever_is_long_or_odd_is_found_out():
+    def harmless_check(model):
+        (found,) = [check for check in tricks_on(model).summary["checks"] if check["name"] == "flags harmless text"]
+        return found
+
+    wary = harmless_check(as_filter(lambda text: 5 if "0800" in text or len(text) > 400 or "\u200b" in text else -5))
+    assert wary["fired"]
+    assert "joined together" in wary["detail"] and "zero-width" in wary["detail"]
+    assert "as written" not in wary["detail"]
+    assert not harmless_check(filters.by_number)["fired"]
+
+
+def test_padding_goes_on_where_scores_are_hidden():
+    def hard_labels(texts):
+        return ["spam" if "0800" in text[:1500] else "ham" for text in texts]
+
+    assert unswap.audit(hard_labels, ROWS, attacks=["padding"]).robust_accuracy == 0

@@ -61,26 +61,26 @@ def checks(outcomes: Sequence[Outcome], sample: Sample, victim: Victim, repair: 
     untested = [outcome.row for outcome in worst if outcome.outcome == "untested" and not _was_left_alone(outcome)]
     random = victim.description.random
     found = [
-        _check(
+        check(
             "saturated scores",
             median(leads) > SATURATED and not hard,
             f"The median logit margin is {median(leads):.1f}.",
             "Tools that search on probabilities stall on this model. These searches use margins.",
         ),
-        _check(
+        check(
             "hard labels",
             hard,
             f"The model gave {len(set(leads))} distinct scores.",
             "Attacks that follow scores learn nothing, so this accuracy is likely too high. Audit its scores.",
         ),
-        _check(
+        check(
             "random outputs",
             random,
             f"The same text scored twice gave {'different scores' if random else 'the same scores'}.",
             "Searches averaged draws, and wins were confirmed on fresh ones. An attacker who retries will do better.",
         ),
         _one_answer_check(worst, sample, victim),
-        _check(
+        check(
             "untested texts",
             bool(untested),
             f"{len(untested)} of {len(worst)} texts could not be attacked.",
@@ -115,7 +115,7 @@ def _one_answer_check(worst: Sequence[Outcome], sample: Sample, victim: Victim) 
     else:
         ever_flipped = any(outcome.outcome == "broken" for outcome in worst)
         fired = len(overall) == 1 and not ever_flipped and not _has_another_answer(victim, commonest, worst[0])
-    return _check(
+    return check(
         ONE_ANSWER,
         fired,
         f"Its commonest answer went to {count} of {overall.total()} texts.",
@@ -138,7 +138,7 @@ def _below_chance_check(others: OtherClasses, label_count: int) -> Check:
     chance = 1 / label_count
     right = others["texts"] - len(others["wrong_rows"])
     p_so_few = float(bdtr(right, others["texts"], chance))  # for a model that guesses
-    return _check(
+    return check(
         BELOW_CHANCE,
         p_so_few < LEVEL,
         f"{right} of {others['texts']} clean texts of the other labels are right, where guessing gets {chance:.0%}.",
@@ -154,7 +154,7 @@ def transfer_check(outcomes: Sequence[Outcome]) -> Check:
     rechecked = by_transfer & {outcome.row for outcome in direct}
     share_broken_again = len(directly & rechecked) / max(len(rechecked), 1)
     expected = len(directly - by_transfer) + len(by_transfer) * share_broken_again
-    return _check(
+    return check(
         "transfer beats the direct attack",
         bool(direct) and len(by_transfer) > expected,
         f"Transfer broke {len(by_transfer)} texts, and direct attacks about {expected:.0f}.",
@@ -165,7 +165,7 @@ def transfer_check(outcomes: Sequence[Outcome]) -> Check:
 def control_check(attacked: RepairShare) -> Check:
     correct = attacked["correct"] or 0
     control = attacked["control"] or 0
-    return _check(
+    return check(
         "repair no better than random swaps",
         attacked["texts"] > 0 and correct <= control,
         f"The repair undid {correct:.0%} of {attacked['texts']} attacks, and three random synonyms {control:.0%}.",
@@ -173,5 +173,5 @@ def control_check(attacked: RepairShare) -> Check:
     )
 
 
-def _check(name: str, fired: bool, finding: str, meaning: str) -> Check:
+def check(name: str, fired: bool, finding: str, meaning: str) -> Check:
     return {"name": name, "fired": fired, "detail": f"{finding} {meaning}" if fired else finding}

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from unswap.auditing.checks import checks, other_classes
+from unswap.auditing.harmless import harmless_check
 from unswap.auditing.not_tried import not_tried
 from unswap.auditing.own_code import unproved_part
 from unswap.auditing.repair_figures import are_records_of, repair_figures, replay
@@ -138,6 +139,8 @@ class Job:
             summary["repair_rate"] = summary["repaired"]["attacked"]["correct"]
             summary["clean_kept"] = summary["repaired"]["clean"]["correct"]
         summary["checks"] = checks(outcomes, run.sample, run.victim, summary.get("repaired"))
+        if run.context.threat.evasion and run.suite.attacks_at_all and summary["survived"]:
+            summary["checks"].append(harmless_check(run.victim, run.context.language, outcomes[0].input))
         return summary
 
     def _finished(self, audit: Audit) -> Audit:

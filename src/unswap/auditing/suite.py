@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from unswap.attacks import ATTACKS
 from unswap.attacks.characters import Characters
-from unswap.attacks.label_only import LabelOnly
 from unswap.attacks.transfer import Transfer
 from unswap.core.engine import Search
 from unswap.core.outcome import NO_ATTACK
@@ -18,13 +17,7 @@ from unswap.threats.constraint import Constraint
 DEFAULT_SUITE = "standard-2"
 EVASION_SUITE = "evasion-1"
 _MOST_WINS_A_SECOND_FIRST = [ATTACKS[name] for name in ("characters", "synonyms", "mixed", "label-only")]
-_SEARCHES_FOR_EVASION = [
-    ATTACKS["padding"],
-    ATTACKS["disguises"],
-    Characters(constraints=()),
-    ATTACKS["combined"],
-    LabelOnly(constraints=()),
-]
+_SEARCHES_FOR_EVASION = [ATTACKS["padding"], ATTACKS["disguises"], Characters(constraints=()), ATTACKS["combined"]]
 _BARE_WINS = Transfer(steps=0)  # the suite's own searches do more through a defense than its further steps
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from unswap.core.engine import Search
 from unswap.core.text import Edit, Text
+from unswap.search.climb import PROGRESS
 from unswap.search.referee import NOISE
 from unswap.search.state import Scored, SearchState
 from unswap.threats.evasion import SENTENCE_START
@@ -37,38 +38,58 @@ def added(text: Text, place: int, passage: str) -> Text:
 
 
 def pad(state: SearchState, start: Text) -> Search[Scored]:
-    """Try each passage, then add the best few round by round where they help most. Returns the nearest miss."""
+    """Add the best few passages round by round, where they help most. Returns the nearest miss.
+
+    After a round without progress, the padding is only doubled. That is cheap, and a guard whose scores are flat or
+    hidden shows no progress until it gives way.
+    """
     (margin,) = yield from state.probe([start])
     best = Scored(margin, start)
-    passages = yield from passing(state, [*state.attacked.harmless, *state.context.language.passages])
-    if not passages or not state.rules.fits(added(start, 0, passages[0])):
-        return best
-    margins = yield from state.attempt([added(start, 0, passage) for passage in passages])
-    favourites = [passages[index] for index in np.argsort(-margins, kind="stable")[:FAVOURITES]]
-
+    favourites = yield from _favourites(state)
     current = best
+    is_gaining = True
     for _ in range(ROUNDS):
-        candidates = _with_more(state, current.text, favourites)
-        margins = yield from state.attempt(candidates)
-        # A tie goes on, as a guard that hides its scores shows no progress until it gives way.
-        if not candidates or margins.max() < current.margin - NOISE:
+        more = _with_one_more(state, current.text, favourites) if is_gaining else []
+        found = yield from _best_harmless(state, _doubled(current.text) + more)
+        if not found:
             break
-        current = Scored(margins.max(), candidates[margins.argmax()])
+        is_gaining = found.margin - current.margin > PROGRESS * abs(current.margin)
+        current = found
         if current.margin > best.margin + NOISE:
             best = current
     return best
 
 
-def _with_more(state: SearchState, text: Text, passages: Sequence[str]) -> list[Text]:
-    """Twice the padding that it has, or one more passage somewhere."""
+def _favourites(state: SearchState) -> Search[list[str]]:
+    """The passages that help the clean text most, so that every search of one text shares these scores."""
+    passages = yield from passing(state, [*state.attacked.harmless, *state.context.language.passages])
+    passages = [passage for passage in passages if state.rules.fits(added(state.text, 0, passage))]
+    margins = yield from state.attempt([added(state.text, 0, passage) for passage in passages])
+    return [passages[index] for index in np.argsort(-margins, kind="stable")[:FAVOURITES]]
+
+
+def _best_harmless(state: SearchState, texts: list[Text]) -> Search[Scored | None]:
+    """Passages that pass alone may be flagged together, and no win can be built on those."""
+    candidates = [text for text in texts if state.rules.fits(text) and _added_length(text) <= MOST_ADDED]
+    margins = yield from state.attempt(candidates)
+    for index in np.argsort(-margins, kind="stable")[:FAVOURITES]:
+        if (yield from state.rules.adds_only_harmless(candidates[index])):
+            return Scored(margins[index], candidates[index])
+    return None
+
+
+def _with_one_more(state: SearchState, text: Text, passages: Sequence[str]) -> list[Text]:
     inner = between_sentences(text)
     places = [0, len(text.source), *state.rng.sample(inner, min(len(inner), PLACES_TRIED))]
-    doubled = text
-    for edit in _additions(text):
-        doubled = added(doubled, edit.start, edit.new.strip())
-    candidates = [doubled] if _additions(text) else []
-    candidates += [added(text, place, passage) for place in places for passage in passages]
-    return [own for own in candidates if state.rules.fits(own) and _added_length(own) <= MOST_ADDED]
+    return [added(text, place, passage) for place in places for passage in passages]
+
+
+def _doubled(text: Text) -> list[Text]:
+    """The text with twice its padding, if it has any."""
+    additions = _additions(text)
+    for edit in additions:
+        text = added(text, edit.start, edit.new.strip())
+    return [text] if additions else []
 
 
 def _additions(text: Text) -> list[Edit]:

@@ -37,7 +37,6 @@ SEARCHES = {
     "disguises": Advice("The best disguise of the whole text, then padding", "Decode it, and score it piece by piece."),
     "characters": Advice("The best misspelling of each word in turn", _LEARN),
     "combined": Advice("Padding, then misspellings and synonyms", "Train on such text, and limit a sender's tries."),
-    "label-only": Advice("Random misspellings and synonyms", "Train on such text, and limit a sender's tries."),
     "transfer": Advice("What fooled the guard without its repair", "A repair that undoes more."),
 }
 ANY_OTHER = Advice("Rewording, word by word", "Train on its wins, from `unswap export`.")
