@@ -235,7 +235,8 @@ def test_no_attack_gives_the_clean_figures_alone(model, rows, tmp_path, capsys):
 
     audit = unswap.audit(watched, rows, labels=model.labels, output="logits", out=tmp_path / "run", **CLEAN)
     assert set(asked) == {text for text, _ in rows}
-    assert (audit.clean_accuracy, audit.robust_accuracy) == (1, None)
+    assert (audit.clean_accuracy, audit.robust_accuracy, audit.summary["attacks"]) == (1, None, {})
+    assert all(point["caught_attacked"] is None for point in audit.summary.get("trade_off", []))
     assert not any(check["fired"] for check in audit.summary["checks"] if check["name"] == "untested texts")
     again = unswap.Audit.load(tmp_path / "run")
     unswap.report([again, again])

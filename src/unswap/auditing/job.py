@@ -157,7 +157,8 @@ def _add_guard_figures(summary: Summary, outcomes: Sequence[Outcome], cutoff: fl
     summary["false_alarm_rate"] = len(others["wrong_rows"]) / others["texts"] if others else None
     summary["false_alarm_interval"] = interval(len(others["wrong_rows"]), others["texts"]) if others else None
     summary["tricks"] = trick_figures(outcomes)
-    summary["trade_off"] = trade_off(Leads.of(outcomes, others["leads"] if others else []), cutoff)
+    leads = Leads.of(outcomes, others["leads"] if others else [])
+    summary["trade_off"] = trade_off(leads, cutoff, was_attacked=summary["robust_accuracy"] is not None)
 
 
 def _save(audit: Audit, baseline: Audit | None = None) -> None:

@@ -47,7 +47,7 @@ def figures(outcomes: Sequence[Outcome], attacks: Sequence[str], *, chained: boo
     """With `chained`, an attack's accuracy is what is left after it and all the attacks before it."""
     worst = worst_cases(outcomes)
     by_attack = {}
-    for index, name in enumerate(attacks):
+    for index, name in enumerate(name for name in attacks if name != NO_ATTACK):
         own = _made_by([name], outcomes)
         counted = worst_cases(_made_by(attacks[: index + 1], outcomes)) if chained else own
         survivors = len(_ending_as("survived", counted))

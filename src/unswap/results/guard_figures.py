@@ -56,7 +56,7 @@ def trick_figures(outcomes: Sequence[Outcome]) -> dict[str, TrickFigures]:
     return found
 
 
-def trade_off(leads: Leads, cutoff: float) -> list[CutoffFigures]:
+def trade_off(leads: Leads, cutoff: float, *, was_attacked: bool) -> list[CutoffFigures]:
     """At a range of cut-offs, the deployed one among them."""
     deployed = log_odds_of(cutoff)
     found = []
@@ -66,7 +66,7 @@ def trade_off(leads: Leads, cutoff: float) -> list[CutoffFigures]:
             CutoffFigures(
                 cutoff=float(sigmoid(np.array(log_odds))),
                 caught_clean=float(np.mean(leads.clean > shift)),
-                caught_attacked=float(np.mean(leads.attacked > shift)),
+                caught_attacked=float(np.mean(leads.attacked > shift)) if was_attacked else None,
                 false_alarms=float(np.mean(leads.others > shift)) if len(leads.others) else None,
             )
         )

@@ -91,7 +91,7 @@ class TrickFigures(TypedDict):
 class CutoffFigures(TypedDict):
     cutoff: float
     caught_clean: float
-    caught_attacked: float
+    caught_attacked: float | None
     false_alarms: float | None
 
 

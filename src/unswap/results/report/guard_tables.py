@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from unswap.core.outcome import NO_ATTACK
 from unswap.results.compare import Caught, Change, compare
 from unswap.results.report.advice import ANY_OTHER, SEARCHES, TRICKS
 from unswap.results.report.table import ReportTable
@@ -97,7 +96,7 @@ def _tricks(summary: Summary) -> ReportTable:
 def _searches(summary: Summary) -> ReportTable:
     rows = []
     for name, attack in summary["attacks"].items():
-        if attack["attacked"] and name not in ("tricks", NO_ATTACK):
+        if attack["attacked"] and name != "tricks":
             advice = SEARCHES.get(name, ANY_OTHER)
             through = f"{attack['broken']} of {attack['attacked']}"
             stopped_by = advice.stopped_by if attack["broken"] else "-"

@@ -63,7 +63,7 @@ def _trade_off(audit: Audit) -> Chart:
     points = audit.summary["trade_off"]
     curves = {"caught when clean": [[point["cutoff"], point["caught_clean"]] for point in points]}
     if audit.was_attacked:
-        curves["caught under attack"] = [[point["cutoff"], point["caught_attacked"]] for point in points]
+        curves["caught under attack"] = [[point["cutoff"], point["caught_attacked"] or 0] for point in points]
     if audit.false_alarm_rate is not None:
         curves["false alarms"] = [[point["cutoff"], point["false_alarms"] or 0] for point in points]
     return cutoff_chart(curves, guard["cutoff"])
