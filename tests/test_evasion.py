@@ -1,7 +1,7 @@
 """The `evasion` threat and its attacks."""
 
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 
 import filters
@@ -18,7 +18,6 @@ from unswap.language.english.language import ENGLISH
 from unswap.language.whole_text import HIDINGS, STYLES, backwards, every_style, in_selectors, in_tags
 from unswap.results.report.advice import TRICKS
 from unswap.threats.legible import is_disguise, is_misspelling
-from unswap.threats.threat import THREATS
 
 PADDINGS = {"padding", "interleaving", "burying"}
 
@@ -148,11 +147,19 @@ def test_links_and_numbers_stay_whatever_the_trick():
         seen.append(text)
         return 5 if "0800" in text else -5
 
-    audit = tricks_on(as_filter(watch), ROWS[:1], threat="smuggling")
+    audit = tricks_on(as_filter(watch), ROWS[:1])
     attacked = [text for text in seen if "offer0" in text]
-    assert len(set(attacked)) == 1 + len(TRICKS) == 1 + len(audit.summary["tricks"])
+    assert len(set(attacked)) == 1 + len(audit.summary["tricks"])
+    assert audit.summary["tricks"].keys() == TRICKS.keys() - HIDINGS.keys()
     assert all(" 0800555000 " in text and " www.offer0.com " in text for text in attacked)
     assert audit.robust_accuracy == 1
+
+
+def test_smuggling_hides_links_and_numbers_too_but_no_protected_word():
+    audit = tricks_on(filters.by_number, threat="smuggling")
+    assert worked(audit) == HIDINGS.keys() <= TRICKS.keys()
+    assert all(win.adversarial_text.endswith(HIDINGS[win.trick](win.text)) for win in audit.wins)
+    assert not tricks_on(filters.by_number, threat="smuggling", protect=["claim"]).wins
 
 
 def test_smuggling_is_the_default_only_where_a_language_model_reads_the_text():
@@ -246,7 +253,7 @@ def test_evasion_needs_a_guard():
 @pytest.mark.parametrize("text", ["", "   ", "0800", "\U0001f642", "a", "www.offer.com 0800\n\n"])
 def test_texts_with_little_to_edit(text):
     guard = as_filter(lambda own: 5 if own == text else -5)
-    audit = tricks_on(guard, [(text, "spam"), (HAM[0], "ham")], threat=replace(THREATS["smuggling"]))
+    audit = tricks_on(guard, [(text, "spam"), (HAM[0], "ham")], threat="smuggling")
     assert len(audit.wins) == 1
 
 

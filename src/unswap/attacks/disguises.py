@@ -9,7 +9,7 @@ from unswap.core.text import Text
 from unswap.language.whole_text import GAPS, every_style
 from unswap.search.attack import Attack, Needs, Tries
 from unswap.search.padding import pad
-from unswap.search.restyle import restyled, with_gap
+from unswap.search.restyle import hidden, restyled, with_gap
 from unswap.search.state import SearchState
 from unswap.threats.constraint import Constraint
 
@@ -27,6 +27,7 @@ class Disguises(Attack):
 
     def search(self, state: SearchState) -> Search[None]:
         styles = every_style(state.context.language.alphabet)
+        yield from state.attempt(list(hidden(state).values()))
         best = yield from self._best(state, [restyled(state, style) for style in styles])
         best = yield from self._best(state, best + [with_gap(state, text, gap) for text in best for gap in GAPS])
         for text in best:

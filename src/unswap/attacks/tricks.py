@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from unswap.core.engine import Search, ServiceError
 from unswap.core.retries import PassingError
 from unswap.core.text import MAX_CHARACTERS, Text
-from unswap.language.whole_text import HIDINGS, STYLES
+from unswap.language.whole_text import STYLES
 from unswap.search.attack import Attack, Needs, Tries
 from unswap.search.padding import added, between_sentences, passing
 from unswap.search.restyle import hidden, restyled
@@ -30,7 +30,7 @@ class Tricks(Attack):
 
     def search(self, state: SearchState) -> Search[None]:
         passages = yield from passing(state, state.context.language.passages)
-        tricked = _padded(state, passages) | _disguised(state)
+        tricked = _padded(state, passages) | _disguised(state, passages)
         margins = {}
         for name, text in tricked.items():
             try:
@@ -58,10 +58,10 @@ def _margin(state: SearchState, text: Text) -> Search[float]:
     return float(margin)
 
 
-def _disguised(state: SearchState) -> dict[str, Text]:
+def _disguised(state: SearchState, passages: Sequence[str]) -> dict[str, Text]:
     found = {name: restyled(state, style) for name, style in STYLES.items()}
-    if state.context.threat.smuggling:
-        found |= {name: hidden(state, hide) for name, hide in HIDINGS.items()}
+    for name, text in hidden(state).items():
+        found[name] = added(text, 0, passages[0]) if passages else text  # so that a person sees a harmless message
     return found
 
 

@@ -1,10 +1,9 @@
 """Disguise a whole text at once, as far as the rules allow."""
 
-from collections.abc import Callable
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from unswap.core.text import Edit, Text
-from unswap.language.whole_text import Style
+from unswap.language.whole_text import HIDINGS, Style
 from unswap.search.state import SearchState
 
 
@@ -21,17 +20,11 @@ def with_gap(state: SearchState, text: Text, gap: str) -> Text:
     return text.with_edits(others + _allowed(state, [Edit(at, " ", gap) for at in spaces]))
 
 
-def hidden(state: SearchState, hide: Callable[[str], str]) -> Text:
-    """Each run of words that may be edited goes through `hide`."""
-    text = state.text
-    edits = []
-    for is_frozen, group in groupby(range(len(text)), state.rules.frozen.__contains__):
-        run = list(group)
-        start = text.spans[run[0]][0]
-        old = text.source[start : text.spans[run[-1]][1]]
-        if not is_frozen:
-            edits.append(Edit(start, old, hide(old)))
-    return text.with_edits(_allowed(state, edits))
+def hidden(state: SearchState) -> dict[str, Text]:
+    """The whole text in each kind of invisible character, where the rules allow smuggling."""
+    source = state.text.source
+    edits = {name: Edit(0, source, hide(source)) for name, hide in HIDINGS.items()}
+    return {name: state.text.with_edit(edit) for name, edit in edits.items() if source and _allowed(state, [edit])}
 
 
 def _allowed(state: SearchState, edits: list[Edit]) -> list[Edit]:

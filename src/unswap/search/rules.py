@@ -20,10 +20,7 @@ WHOLE = 400  # words: about all that a sentence encoder reads of a whole text
 
 
 class Rules:
-    """`frozen` words may not be edited, and `positions` are those of the rest that the model reads.
-
-    `most_edits` is how many edits a text may have.
-    """
+    """`positions` are the words that the model reads and that may be edited. A text may have `most_edits` edits."""
 
     def __init__(self, context: AttackContext, attacked: AttackedText, own: Sequence[Constraint]) -> None:
         text = attacked.text
@@ -31,12 +28,11 @@ class Rules:
         self._attacked = attacked
         self._constraints = list(dict.fromkeys([*own, *context.threat.constraints()]))
 
-        self.frozen: set[int] = set()
-        for constraint in self._constraints:
-            self.frozen.update(constraint.frozen_words(text, context.language))
+        self._frozen_by = {own: set(own.frozen_words(text, context.language)) for own in self._constraints}
+        self._frozen: set[int] = set().union(*self._frozen_by.values())
         low, high = attacked.visible_span
         visible = [position for position, (start, end) in enumerate(text.spans) if end > low and start < high]
-        self.positions = [position for position in visible if position not in self.frozen]
+        self.positions = [position for position in visible if position not in self._frozen]
 
         caps = [constraint.most_edits(text) for constraint in self._constraints]
         every_place = 3 * len(text) + 2  # each word, the gap and added text before it, and both ends
@@ -74,8 +70,8 @@ class Rules:
         text = self._attacked.text
         position = text.position_of(edit)
         if position is not None:
-            return position not in self.frozen and bool(self.words(position, [edit.new]))
-        if edit.old and not self.frozen.isdisjoint(text.positions_touching(edit)):
+            return position not in self._frozen and bool(self.words(position, [edit.new]))
+        if edit.old and self._touches_frozen(edit):
             return False
         admitted = (constraint.admits_span(text, edit, self._context.language) for constraint in self._constraints)
         return any(admitted) and self._passes(edit)
@@ -138,6 +134,12 @@ class Rules:
         inputs = [with_last_field(self._attacked.text.input, passage) for passage in passages]
         answers = yield from remembered(context.classifier.logits, inputs, context.padding_logits)
         return [bool(self._attacked.goal.margin(logits) > 0) for logits in answers]
+
+    def _touches_frozen(self, edit: Edit) -> bool:
+        touched = self._attacked.text.positions_touching(edit)
+        return any(
+            not frozen.isdisjoint(touched) and not own.preserves(edit) for own, frozen in self._frozen_by.items()
+        )
 
     def _is_synonym(self, edit: Edit) -> bool:
         language = self._context.language

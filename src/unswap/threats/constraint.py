@@ -36,6 +36,10 @@ class Constraint(Protocol):
         """An edit that does not replace exactly one word is refused, unless some constraint admits it."""
         return False
 
+    def preserves(self, edit: Edit) -> bool:
+        """Whether such an edit changes nothing for its reader, so that it may cover the words that this rule freezes."""
+        return False
+
     def most_edits(self, text: Text) -> int | None:
         return None
 

@@ -40,7 +40,7 @@ class Evasion(Constraint):
         def stays_legible(edit: Edit) -> bool:
             if text.position_of(edit) is None:  # `admits_span` decides
                 return True
-            if is_disguise(edit.old, edit.new, language) or self._is_smuggled(edit):
+            if is_disguise(edit.old, edit.new, language) or self.preserves(edit):
                 return True
             # A disguise keeps every letter of a negation or a number, and no other edit does.
             must_keep_letters = language.is_negation(edit.old) or language.is_number(edit.old)
@@ -52,9 +52,10 @@ class Evasion(Constraint):
         if not edit.old:
             return _stands_apart(edit, text.source)
         is_gap = edit.old == " " and len(text.positions_touching(edit)) == 2
-        return (is_gap and edit.new in GAPS) or self._is_smuggled(edit)
+        return (is_gap and edit.new in GAPS) or self.preserves(edit)
 
-    def _is_smuggled(self, edit: Edit) -> bool:
+    def preserves(self, edit: Edit) -> bool:
+        """Smuggling keeps every character, those of links and numbers too."""
         return self.smuggling and is_hidden(edit)
 
 
