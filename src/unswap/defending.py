@@ -8,7 +8,6 @@ from unswap.defenses import as_defense
 from unswap.defenses.defended import behind
 from unswap.defenses.defense import Defense
 from unswap.defenses.saved import cutoffs_for_code, is_saved, saved_defenses
-from unswap.loading import load
 from unswap.repairs.options import RepairOptions
 
 
@@ -17,13 +16,15 @@ def defend(model: Any, repair: Any = "auto") -> Classifier:
 
     Args:
         model: Anything that `unswap.load` takes.
-        repair: "auto", "mask-defense", a fitted repair's folder, a repair, a `Defense`, or a folder from
+        repair: "auto", "decode", "mask-defense", a fitted repair's folder, a repair, a `Defense`, or a folder from
             `unswap.save`. A text meets a list of these in order.
 
     Example:
         defended = unswap.defend("model/", "auto")
         unswap.pipeline(defended)("A charmnig film.")
     """
+    from unswap.loading import load  # torch, which serving the decoder does without
+
     classifier = load(model)
     cutoffs = cutoffs_for_code(Path(repair)) if is_saved(repair) else None
     if cutoffs and not classifier.describe().cutoffs:

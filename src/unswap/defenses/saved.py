@@ -14,8 +14,6 @@ from unswap.defenses.defense import Defense
 from unswap.errors import InputError, choose
 from unswap.files import write_json
 from unswap.models.cutoffs import WithCutoffs, by_index
-from unswap.models.hub import quietly
-from unswap.models.huggingface import HuggingFaceClassifier
 from unswap.models.options import LoadOptions
 
 FORMAT = 1
@@ -64,6 +62,8 @@ def open_saved(source: Any, options: LoadOptions) -> Classifier | None:
             f"{source} holds defenses for the code {manifest['code']}, which is run only when you name it. "
             "Give that as the model, and this folder as --repair."
         )
+    from unswap.models.huggingface import HuggingFaceClassifier  # torch, which serving the decoder does without
+
     loaded = HuggingFaceClassifier.from_pretrained(str(Path(source, CHECKPOINT)), device=options.device)
     bare: Classifier = HuggingFaceClassifier(
         loaded.model,
@@ -99,6 +99,9 @@ def _save_defense(defense: Defense, folder: Path) -> dict[str, Any]:
 
 
 def _save_bare(bare: Classifier, folder: Path) -> dict[str, Any]:
+    from unswap.models.hub import quietly
+    from unswap.models.huggingface import HuggingFaceClassifier
+
     description = bare.describe()
     if isinstance(bare, WithCutoffs):
         return _save_bare(bare.inner, folder) | {"cutoffs": description.cutoffs}
