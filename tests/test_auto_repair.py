@@ -1,7 +1,6 @@
 import gc
 import json
 import shutil
-import unicodedata
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,18 +16,17 @@ from safetensors.torch import save_file
 from transformers import AutoModel, AutoModelForMaskedLM
 
 import unswap
-from unswap.language.disguises import undisguised
 from unswap.language.english.language import ENGLISH
 from unswap.language.lexicon import WordVectors
-from unswap.language.typos import HOMOGLYPHS
 from unswap.models.masked_lm import masked_lm
 from unswap.models.recent_outputs import RecentOutputs
-from unswap.repairs import REPAIRS
 from unswap.repairs.revision import package_digest
 from unswap.runtime.packing import Tokens
 
 PIECES = "the was wondrous terible not 12 twelve goo d n\u043et [MASK] www.exmple.com/terible \u200b é 日本 - ' 😀"
 MESSY = st.lists(st.sampled_from([*PIECES.split(), " ", " ", " ", "\n", "\ud83d"]), max_size=30).map("".join)
+
+WITH_A_MODEL = [unswap.AutoRepair, unswap.MaskDefense]
 
 pytestmark = pytest.mark.download  # for the masked language model
 
@@ -155,15 +153,21 @@ def test_a_word_that_is_left_alone_still_raises_suspicion(repair):
     assert not hidden.edits and hidden.suspicion > 2 * plain.suspicion
 
 
-def test_a_run_of_combining_marks_is_lifted_without_being_sorted(eager, monkeypatch):
-    lengths, normalize = [], unicodedata.normalize
-    monkeypatch.setattr(unicodedata, "normalize", lambda form, text: lengths.append(len(text)) or normalize(form, text))
-    (result,) = eager(["go" + "\u0300\u0323" * 5000 + "od"])
-    assert len(result.text) < 20 and 0 < max(lengths) < 20
+def test_the_context_settles_a_close_call_of_the_decoder(repair):
+    texts = ["Spread the bread with bttr and jam.", "The coffee left a bttr taste.", "Shares fell on the st**k market."]
+    assert [result.text for result in unswap.Decoder()(texts)] == [text.replace("bttr", "better") for text in texts]
+    assert [result.edits[0].new for result in repair(texts)] == ["butter", "bitter", "stock"]
 
 
-def test_every_look_alike_letter_is_known():
-    assert all(undisguised(alike) == letter for letter, alike in HOMOGLYPHS.items() if letter.isalpha())
+def test_edits_of_both_stages_have_their_offsets_in_the_input(repair):
+    text = "O i l prices fell on M0nday as the inven\u200btory market rose."
+    (result,) = repair([text])
+    assert [(edit.start, edit.new) for edit in result.edits] == [(0, "Oil"), (21, "Monday"), (35, "stock")]
+    assert result.suspicion > 0.9
+
+
+def test_a_fitted_repair_decodes_first_and_knows_its_domains_words(stored):
+    assert unswap.Denoiser(stored, precision="fp32")(["F e e d the z0rblat"])[0].text == "Feed the zorblat"
 
 
 @given(MESSY)
@@ -171,18 +175,18 @@ def test_the_edits_are_the_whole_difference(eager, text):
     (result,) = eager([text])
     for edit in reversed(result.edits):
         assert text[edit.start : edit.start + len(edit.old)] == edit.old != edit.new
-        assert not ENGLISH.is_negation(edit.old) and not ENGLISH.is_number(edit.old)
+        assert not ENGLISH.is_negation(edit.old) and not edit.old.isdigit() and edit.old not in ENGLISH.number_words
         text = text[: edit.start] + edit.new + text[edit.start + len(edit.old) :]
     assert text == result.text and 0 <= result.suspicion <= 1
 
 
-@pytest.mark.parametrize("name", REPAIRS)
-def test_a_result_depends_on_its_text_alone(name, monkeypatch):
+@pytest.mark.parametrize("make", WITH_A_MODEL)
+def test_a_result_depends_on_its_text_alone(make, monkeypatch):
     words = ["the", "film", "tale", "wondrous", "terible", "dull", "was", "and", "splendiferous", "not"]
     texts = [" ".join(Random(seed).choices(words, k=3 + seed)) for seed in range(20)]
-    together = [result.text for result in REPAIRS[name](model=TINY, precision="fp32")(texts)]
+    together = [result.text for result in make(model=TINY, precision="fp32")(texts)]
     monkeypatch.setattr(masked_lm(TINY, "fp32", None), "_recent", RecentOutputs(0))  # or it would answer from memory
-    alone = REPAIRS[name](model=TINY, precision="fp32")
+    alone = make(model=TINY, precision="fp32")
     assert together == [alone([text])[0].text for text in texts] != texts
 
 
@@ -263,11 +267,11 @@ def test_a_fitted_repairs_revision_follows_every_file(stored):
     assert loaded.describe()["revision"] == first
 
 
-@pytest.mark.parametrize("name", REPAIRS)
-def test_a_revision_follows_the_weights_and_the_vectors(name, tmp_path, tokenizer):
+@pytest.mark.parametrize("make", WITH_A_MODEL)
+def test_a_revision_follows_the_weights_and_the_vectors(make, tmp_path, tokenizer):
     def revision(folder, vectors):
         lexicon = WordVectors("mine", ["good", "fine"], np.array(vectors))
-        return REPAIRS[name](model=str(tmp_path / folder), lexicon=lexicon).describe()["revision"]
+        return make(model=str(tmp_path / folder), lexicon=lexicon).describe()["revision"]
 
     model = AutoModelForMaskedLM.from_pretrained(TINY)
     for folder, shift in ("first", 0), ("copy", 0), ("changed", 0.1):
@@ -327,8 +331,10 @@ def test_lone_words_are_judged_without_a_model(stored):
         "wond erful": "wonderful",
         "id\u200biot": "idiot",
         "befuddled": "confused",
+        "g00d": "good",
+        "b a d": "bad",
     }
-    passing = ["g00d", "b a d", "tarragon", "never", "xqzzkw", ""]
+    passing = ["tarragon", "never", "xqzzkw", ""]
     for repair in unswap.AutoRepair(model="./absent"), unswap.Denoiser(stored, threshold=0.15):
         assert repair.likely_readings([*readings, *passing, "film"]) == [*readings.values(), *passing, "film"]
 
@@ -344,8 +350,9 @@ def passes(monkeypatch):
     return rows
 
 
-def test_typos_of_one_word_share_a_pass_and_keep_their_own_results(eager, passes, monkeypatch):
-    texts = [f"It was {typo} to me." for typo in ("terrbile", "terible", "wonderfull", "wondeful", "horible")]
+def test_swaps_of_one_word_share_a_pass_and_keep_their_own_results(eager, passes, monkeypatch):
+    words = ["befuddled", "wondrous", "humongous", "risible"]
+    texts = [f"It was {word} to me." for word in words]
     together = eager(texts)
     assert len(passes) == 1
     assert [eager([text])[0] for text in texts] == together
@@ -354,7 +361,7 @@ def test_typos_of_one_word_share_a_pass_and_keep_their_own_results(eager, passes
     monkeypatch.setattr(masked_lm(TINY, "fp32", None), "_recent", RecentOutputs(0))
     assert [eager([text])[0] for text in texts] == together
     assert len(passes) == 1 + len(texts)
-    assert [result.text.split()[2] for result in together] == ["terrible"] * 2 + ["wonderful"] * 2 + ["horrible"]
+    assert [result.edits[0].old for result in together] == words
 
 
 def test_the_cache_of_outputs_drops_the_least_recently_used():

@@ -10,7 +10,7 @@ from typer.main import get_command
 import unswap
 from unswap.cli import app
 from unswap.errors import keyword_of
-from unswap.repairs import REPAIRS
+from unswap.repairs import REPAIRS, settings_of
 from unswap.repairs.options import SETTINGS, RepairOptions
 from unswap.serving.limits import ServerLimits
 
@@ -71,7 +71,7 @@ def test_a_number_that_the_help_gives_as_a_default_is_the_functions():
 
 @pytest.mark.parametrize("option", sorted(REPAIR_OPTIONS))
 def test_every_option_that_tunes_a_repair_is_a_setting_of_one(option):
-    settings = {name for kind in REPAIRS.values() for name in inspect.signature(kind).parameters}
+    settings = {name for kind in REPAIRS for name in settings_of(kind)}
     assert SETTINGS.get(option, option) in settings
 
 

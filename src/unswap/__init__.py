@@ -22,8 +22,11 @@ if TYPE_CHECKING:
     from unswap.models.prompted import Prompted
     from unswap.models.zero_shot import ZeroShot
     from unswap.pipelines import pipeline
-    from unswap.repairs import AutoRepair, Denoiser, MaskDefense
+    from unswap.repairs.auto import AutoRepair
+    from unswap.repairs.decoder import Decoder
+    from unswap.repairs.denoiser import Denoiser
     from unswap.repairs.fit.fit import fit_repair
+    from unswap.repairs.mask_defense import MaskDefense
     from unswap.repairs.repair import Repair, Repaired
     from unswap.repairs.repair_file import repair_file
     from unswap.results.compare import compare
@@ -64,7 +67,10 @@ _HOMES = {
     "results.report.export": ["export"],
     "results.report.render": ["report"],
     "results.result": ["Audit"],
-    "repairs": ["AutoRepair", "Denoiser", "MaskDefense"],
+    "repairs.auto": ["AutoRepair"],
+    "repairs.decoder": ["Decoder"],
+    "repairs.denoiser": ["Denoiser"],
+    "repairs.mask_defense": ["MaskDefense"],
     "repairs.repair": ["Repair", "Repaired"],
     "repairs.repair_file": ["repair_file"],
     "search.attack": ["Attack"],

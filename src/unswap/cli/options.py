@@ -21,7 +21,7 @@ LabelMap = Annotated[list[str] | None, Option(help="The file's labels as the mod
 Seed = Annotated[int, Option(help="Seeds the sample and every random choice.")]
 Precision = Annotated[str, Option(help="auto, fp32, bf16, fp16 or int8.")]
 Device = Annotated[str | None, Option(help="Such as cpu or cuda:1. A GPU is used if there is one.")]
-Repair = Annotated[str | None, Option(help="Defend the model: auto, mask-defense, or a fitted or saved folder.")]
+Repair = Annotated[str | None, Option(help="Defend the model: auto, decode, mask-defense, a fitted or saved folder.")]
 RepairLexicon = Annotated[Path | None, Option(help="The repair's word vectors.")]
 Output = Annotated[str | None, Option(help="What a function returns: logits, probabilities, independent or labels.")]
 Cutoff = Annotated[str | None, Option(help="The probability above which a guard flags: 0.9, or 'spam=0.9,scam=0.7'.")]
@@ -44,7 +44,7 @@ _LAYOUT = {
 _ALPHA = f"mask-defense: how close a replacement must be.  [default: {defaults.MASK_DEFENSE_ALPHA:g}]"
 _MAX_EDITS = f"mask-defense: the most words to change.  [default: {defaults.MASK_DEFENSE_EDITS}]"
 _REPAIR = {
-    "threshold": Annotated[float | None, Option(help="auto or a fitted repair: the least confidence for an edit.")],
+    "threshold": Annotated[float | None, Option(help="auto, decode or fitted: the least confidence for an edit.")],
     "every": Annotated[int | None, Option(help="mask-defense: mask every k-th word, for k passes a text.")],
     "alpha": Annotated[float | None, Option(help=_ALPHA)],
     "max_edits": Annotated[int | None, Option(help=_MAX_EDITS)],

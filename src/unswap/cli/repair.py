@@ -12,7 +12,7 @@ from unswap.cli import options as shared
 from unswap.cli.start_up import loading_for_good
 from unswap.language.languages import DEFAULT_LANGUAGE
 
-_WARM_UP = "A terrbile day."  # with a typo, so that a repair loads its model
+_WARM_UP = "A terrbile, wondrous day."  # with a typo and a rare word, so that a repair loads its tables and model
 
 
 @shared.reads_data
@@ -20,7 +20,7 @@ _WARM_UP = "A terrbile day."  # with a typo, so that a repair loads its model
 def repair_command(
     context: Context,
     data: Annotated[str, Argument(help="A file, as for audit, or - for plain lines on stdin.")],
-    method: Annotated[str, Option("--method", "--repair", help="auto, mask-defense, or a fitted folder.")] = "auto",
+    method: Annotated[str, Option("--method", "--repair", help="auto, decode, mask-defense or a folder.")] = "auto",
     out: Annotated[Path | None, Option(help="A .jsonl, .json, .csv, .tsv or .xlsx file.  [default: stdout]")] = None,
     lexicon: Annotated[Path | None, Option(help="Word vectors in place of the built-in ones.")] = None,
     language: Annotated[str, Option(help="That of the texts.")] = DEFAULT_LANGUAGE,
@@ -29,7 +29,7 @@ def repair_command(
     ray: shared.Ray = None,
     workers: shared.Workers = None,
 ) -> None:
-    """Undo word swaps and typos. Every row and column is kept, and repaired_text, edits and suspicion are added."""
+    """Undo swaps, typos and disguises. Every row and column is kept; repaired_text, edits and suspicion are added."""
     from unswap.data.write import check_output
 
     if out:
@@ -39,13 +39,14 @@ def repair_command(
     with loading_for_good():
         from unswap.cli.console import say
         from unswap.language.load import load_lexicon
+        from unswap.repairs.decoder import Decoder
         from unswap.repairs.repair_file import rows_through
 
         chosen = shared.repair_from(method, context.params, lexicon=lexicon, language=language)
         if not ray:
             chosen([_WARM_UP])
 
-    if ray:
+    if ray or isinstance(chosen, Decoder):
         say(str(table))
     else:
         # `describe` takes half a second to hash the model, but a user's lexicon could take longer to read again.

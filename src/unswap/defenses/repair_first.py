@@ -5,15 +5,16 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Self
 
 from unswap.core.text import Input, last_field, with_last_field
 from unswap.defenses.defense import Defense
 from unswap.errors import InputError, choose
-from unswap.repairs import REPAIRS, Denoiser
+from unswap.repairs import FITTED, REPAIRS
 from unswap.repairs.repair import Repair
 
-_STORABLE: dict[str, Any] = REPAIRS | {"fitted": Denoiser}
+_STORABLE = REPAIRS | {"fitted": FITTED}
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,14 @@ class RepairFirst(Defense):
 
     def describe(self) -> dict[str, Any]:
         described = self.repair.describe()
-        if type(self.repair) in _STORABLE.values():
+        if _stored_name(self.repair):
             return described
         # A subclass could keep a revision and change the answers.
         return {name: value for name, value in described.items() if name != "revision"}
 
     def save(self, folder: Path) -> dict[str, Any]:
         """A setting that names a local file or folder is copied along, so that the result can move."""
-        name = next((name for name, kind in _STORABLE.items() if type(self.repair) is kind), None)
+        name = _stored_name(self.repair)
         if name is None:
             raise InputError(f"{type(self.repair).__name__} is your own code, which is never stored. Leave it out.")
         settings = {}
@@ -62,7 +63,14 @@ class RepairFirst(Defense):
     @classmethod
     def load(cls, settings: dict[str, Any], folder: Path) -> Self:
         paths = {name: str(folder / name / Path(file).name) for name, file in settings["files"].items()}
-        return cls(choose("repair", settings["repair"], _STORABLE)(**settings["settings"], **paths))
+        make = resolve_name(choose("repair", settings["repair"], _STORABLE))
+        return cls(make(**settings["settings"], **paths))
+
+
+def _stored_name(repair: Repair) -> str | None:
+    """None for a user's own class, even one that inherits from a repair of unswap's."""
+    home = f"{type(repair).__module__}:{type(repair).__qualname__}"
+    return next((name for name, own in _STORABLE.items() if own == home), None)
 
 
 def _is_local(value: Any) -> bool:

@@ -1,34 +1,57 @@
-"""See through invisible characters and look-alike letters."""
+"""Which Latin letters a character can stand for, from Unicode's names, decompositions and confusables."""
 
 import unicodedata
 from functools import lru_cache
+from string import ascii_letters
 
 import regex
 from confusable_homoglyphs.confusables import confusables_data
 
-from unswap.language.typos import HOMOGLYPHS
-
-_INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
-_LETTER = r"\p{L}\p{N}\p{M}"
-# Wider than core.text.WORD, which would cut a disguised word in two: at an invisible character, or at a mark that looks
-# like an x or a hyphen. Without those, both give the same words.
-DISGUISED_WORD = regex.compile(
-    rf"(?:[\p{{L}}\p{{N}}]|\u00d7(?=\p{{L}}))(?:[{_LETTER}{_INVISIBLE}_'\u2019*@\u00d7\u02d7-]*[{_LETTER}\u00d7])?"
-)
-_HIDDEN = regex.compile(_INVISIBLE)
+_REMEMBERED = 4096  # characters
 _MARK = regex.compile(r"\p{M}")
-_KNOWN = {alike: letter for letter, alike in HOMOGLYPHS.items() if not alike.isascii() and not letter.isdigit()}
+# Fonts that Unicode does not decompose: small capitals, letters in black circles or squares, and those of flags.
+_FONT_NAME = regex.compile(r"(?:LATIN (?:LETTER SMALL CAPITAL|SMALL LETTER|CAPITAL LETTER)|SYMBOL LETTER) ([A-Z])$")
+_VARIANT_NAME = regex.compile(r"LATIN .*?\b([A-Z])\b")  # such as LATIN CAPITAL LETTER B WITH HOOK
+_GREEK_NAME = regex.compile(r"GREEK \w+ LETTER ([A-Z])")  # EPSILON passes for an e, and TAU for a t
+_TURNED_NAME = regex.compile(r"LATIN .* TURNED ([A-Z])$")
+_TURNED_ASCII = dict(zip("bqdpnu\u0183\u027e\u05df\u02d9\u00bf\u00a1", "qbpdungjl.?!", strict=True))
+_OUTLINED_A = 0x1CCD6  # Unicode 16 added these capitals, which Python 3.11 has no names for
+_LETTERS = 26
 
 
-def undisguised(word: str) -> str | None:
-    """The ASCII word that `word` looks like, if there is one. An accented letter is taken for what it is."""
-    letters = "".join(map(_ascii, _HIDDEN.sub("", word)))
-    return letters if letters.isascii() else None
+@lru_cache(_REMEMBERED)
+def without_font(character: str) -> str:
+    """The ASCII character of which this is a styled form, or else the character itself."""
+    decomposed = unicodedata.normalize("NFKC", character)
+    if len(decomposed) == 1 and decomposed.isascii():
+        return decomposed
+    if 0 <= ord(character) - _OUTLINED_A < _LETTERS:
+        return chr(ord("A") + ord(character) - _OUTLINED_A)
+    name = unicodedata.name(character, "")
+    named = _FONT_NAME.search(name)
+    if not named or name.startswith(("TAG", "COMBINING")):
+        return character
+    return named[1] if "CAPITAL LETTER" in name else named[1].lower()
 
 
-def only_hides(word: str) -> bool:
-    """Whether the disguise is invisible characters in ASCII, which no language needs."""
-    return _HIDDEN.sub("", word).isascii()
+@lru_cache(_REMEMBERED)
+def look_alikes(character: str) -> tuple[str, ...]:
+    """The small ASCII letters that `character` passes for, likeliest first. A ligature passes for several at once."""
+    forms = [without_font(character), unaccented(unicodedata.normalize("NFKC", character))]
+    for near in _confusables(unaccented(character)):
+        forms += [near, without_font(near) if len(near) == 1 else near, _named_letter(near)]
+    forms.append(_named_letter(character))
+    letters = [form.lower() for form in forms if form and set(form) <= set(ascii_letters)]
+    if letters[:1] == ["l"]:  # Unicode files every upright stroke under l
+        letters.insert(0 if character.isupper() else 1, "i")
+    return tuple(dict.fromkeys(letters))
+
+
+@lru_cache(_REMEMBERED)
+def turned_over(character: str) -> str:
+    """What the character is in a text that is written upside down."""
+    named = _TURNED_NAME.search(unicodedata.name(character, ""))
+    return named[1].lower() if named else _TURNED_ASCII.get(character, character)
 
 
 def unaccented(word: str) -> str:
@@ -36,13 +59,13 @@ def unaccented(word: str) -> str:
     return _MARK.sub("", unicodedata.normalize("NFD", _MARK.sub("", word)))
 
 
-@lru_cache(4096)
-def _ascii(character: str) -> str:
-    if character.isascii() or character == "\u2019":
-        return character.replace("\u2019", "'")
-    if character in _KNOWN:
-        return _KNOWN[character]
-    alikes = [unicodedata.normalize("NFKC", character)]
-    alikes += [alike["c"] for alike in confusables_data.get(character, ())]
-    letter = next((alike for alike in alikes if alike.isascii() and alike.isalpha()), character)
-    return "I" if letter == "l" and character.isupper() else letter  # Unicode files every upright stroke under l
+def _confusables(character: str) -> list[str]:
+    """Those of its other letter case come last."""
+    cases = character, character.swapcase()
+    return [unaccented(alike["c"]) for case in cases for alike in confusables_data.get(case, ())]
+
+
+def _named_letter(character: str) -> str:
+    name = unicodedata.name(character, "") if len(character) == 1 else ""
+    named = _VARIANT_NAME.match(name) or _GREEK_NAME.match(name)
+    return named[1] if named else ""

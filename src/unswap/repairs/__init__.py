@@ -5,15 +5,19 @@ from collections.abc import Callable
 from functools import partial
 from inspect import signature
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from unswap.errors import InputError, choose
-from unswap.repairs.auto import AutoRepair
-from unswap.repairs.denoiser import Denoiser
-from unswap.repairs.mask_defense import MaskDefense
 from unswap.repairs.repair import Repair
 
-REPAIRS: dict[str, Callable[..., Repair]] = {"auto": AutoRepair, "mask-defense": MaskDefense}
+# Each is imported when it is asked for, so that the decoder runs without torch.
+REPAIRS = {
+    "auto": "unswap.repairs.auto:AutoRepair",
+    "decode": "unswap.repairs.decoder:Decoder",
+    "mask-defense": "unswap.repairs.mask_defense:MaskDefense",
+}
+FITTED = "unswap.repairs.denoiser:Denoiser"
 
 
 def open_repair(repair: str | os.PathLike[str] | Repair, masked_lm: str | None = None, **settings: Any) -> Repair:
@@ -21,14 +25,24 @@ def open_repair(repair: str | os.PathLike[str] | Repair, masked_lm: str | None =
     if not isinstance(repair, str | os.PathLike):
         return repair
     name = os.fspath(repair)
-    make = partial(Denoiser, Path(name).expanduser()) if _is_folder(name) else choose("repair", name, REPAIRS)
-    known = signature(make).parameters
+    known = settings_of(name)
     for setting in settings:
         if setting not in known:
             raise InputError(f"The repair {name} has no setting {setting!r}. Leave it out, or choose another repair.")
     if masked_lm and "model" in known:
         settings["model"] = masked_lm
-    return make(**settings)
+    return _maker(name)(**settings)
+
+
+def settings_of(name: str) -> set[str]:
+    """Those of the repair with that name or folder."""
+    return set(signature(_maker(name)).parameters)
+
+
+def _maker(name: str) -> Callable[..., Repair]:
+    if _is_folder(name):
+        return partial(resolve_name(FITTED), Path(name).expanduser())
+    return resolve_name(choose("repair", name, REPAIRS))
 
 
 def _is_folder(name: str) -> bool:

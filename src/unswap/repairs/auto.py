@@ -1,4 +1,4 @@
-"""unswap's own repair: a noisy channel. It needs no training, and a few masked passes for a text of any length."""
+"""unswap's own repair: the decoder, then a noisy channel. It needs no training, and a few masked passes for a text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,14 +15,17 @@ from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.lexicon import WordVectors
 from unswap.language.load import load_vectors
 from unswap.models.masked_lm import Guess, MaskedLM, Question, masked_lm
+from unswap.repairs.close_calls import settled
+from unswap.repairs.decoding.steps import Steps, first_stage
+from unswap.repairs.decoding.word_list import word_list
 from unswap.repairs.noisy_channel import lone_words
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
-from unswap.repairs.noisy_channel.decide import check_threshold, repaired
+from unswap.repairs.noisy_channel.decide import repaired
 from unswap.repairs.noisy_channel.features import features_in_context
 from unswap.repairs.noisy_channel.parse import ParsedText, parse
 from unswap.repairs.noisy_channel.vocabulary import Vocabulary, check_language
 from unswap.repairs.noisy_channel.weights import built_in_weights
-from unswap.repairs.repair import Repaired, SentAsSettings
+from unswap.repairs.repair import Repaired, SentAsSettings, check_threshold
 from unswap.repairs.revision import revision
 
 SUSPECT = -4.0  # the log-odds, without context, above which a word is worth a mask
@@ -37,7 +40,7 @@ class AutoRepair(SentAsSettings):
 
     Args:
         threshold: The least chance that a word was tampered with, for it to be replaced.
-        passes: The most masked passes for a text. A text without a suspect word costs none.
+        passes: The most masked passes for a text's suspect words. The decoder's close calls can cost one more.
         model: A masked language model's Hub name or folder. By default, the language's.
         lexicon: Word vectors in place of the built-in ones.
         language: A code or a `Language`. The repair has weights only for English.
@@ -64,7 +67,8 @@ class AutoRepair(SentAsSettings):
             raise InputError(f"The repair needs at least 1 pass, not {self.passes}.")
 
     def __call__(self, texts: Sequence[str]) -> list[Repaired]:
-        parsed_texts = parse(texts, self.index)
+        decoded_texts = settled(self._decode(texts), self._lm, self.index.vocabulary.usage)
+        parsed_texts = parse(decoded_texts, self.index)
         features = self.features(parsed_texts)
         return [
             repaired(parsed, self._log_odds(parsed, own), self.threshold) for parsed, own in zip(parsed_texts, features)
@@ -72,7 +76,7 @@ class AutoRepair(SentAsSettings):
 
     def likely_readings(self, words: Sequence[str]) -> list[str]:
         """What would most likely be written for each word in an attacked text, judged without context or model."""
-        return lone_words.likely_readings(words, self.index, SUSPECT, self.threshold)
+        return lone_words.likely_readings(self._decode(words), self.index, SUSPECT, self.threshold)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -148,6 +152,10 @@ class AutoRepair(SentAsSettings):
     def index(self) -> CandidateIndex:
         vectors = load_vectors(self.lexicon, self._language, needed_by="The repair")
         return CandidateIndex(Vocabulary(self._language), vectors, built_in_weights())
+
+    @cached_property
+    def _decode(self) -> Steps:
+        return first_stage(word_list(self._language), self.threshold)
 
     @property
     def _language(self) -> Language:

@@ -16,14 +16,16 @@ from unswap.files import write_json
 from unswap.language.language import Language
 from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.load import load_vectors
+from unswap.repairs.decoding.steps import Steps, first_stage
+from unswap.repairs.decoding.word_list import WordList
 from unswap.repairs.denoiser_network import DenoiserNetwork
 from unswap.repairs.noisy_channel import lone_words
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
-from unswap.repairs.noisy_channel.decide import check_threshold, repaired
+from unswap.repairs.noisy_channel.decide import repaired
 from unswap.repairs.noisy_channel.parse import parse
 from unswap.repairs.noisy_channel.vocabulary import Vocabulary, check_language
 from unswap.repairs.noisy_channel.weights import ChannelWeights
-from unswap.repairs.repair import Repaired, SentAsSettings
+from unswap.repairs.repair import Repaired, SentAsSettings, check_threshold
 from unswap.repairs.revision import folder_digest, revision
 
 RECORD = "unswap_denoiser.json"
@@ -61,13 +63,13 @@ class Denoiser(SentAsSettings):
         check_language(self._language)
 
     def __call__(self, texts: Sequence[str]) -> list[Repaired]:
-        parsed_texts = parse(texts, self._index)
+        parsed_texts = parse(self._decode(texts), self._index)
         log_odds = self._network(parsed_texts)
         return [repaired(parsed, own, self._threshold) for parsed, own in zip(parsed_texts, log_odds)]
 
     def likely_readings(self, words: Sequence[str]) -> list[str]:
         """What would most likely be written for each word in an attacked text, judged without context or model."""
-        return lone_words.likely_readings(words, self._index, _SUSPECT, self._threshold)
+        return lone_words.likely_readings(self._decode(words), self._index, _SUSPECT, self._threshold)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -98,11 +100,15 @@ class Denoiser(SentAsSettings):
 
     @cached_property
     def _revision(self) -> str | None:
-        return revision(self._files_digest, self._language, self._index.vectors, self._record)
+        return revision(self._files_digest, self._language, self._index.vectors, self._record, self.threshold)
 
     @cached_property
     def _files_digest(self) -> str:
         return folder_digest(Path(self.folder))
+
+    @cached_property
+    def _decode(self) -> Steps:
+        return first_stage(WordList(self._language, self._record["word_shares"]), self.threshold)
 
     @cached_property
     def _index(self) -> CandidateIndex:

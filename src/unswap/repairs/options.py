@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from unswap.errors import InputError
-from unswap.repairs import open_repair
+from unswap.repairs import open_repair, settings_of
 from unswap.repairs.repair import Repair
 
 # What the repairs themselves call these options.
@@ -29,7 +29,8 @@ class RepairOptions:
         if not isinstance(repair, str | Path):
             self.refuse_any()
             return repair
-        settings = _given(of_the_job)
+        known = settings_of(str(repair))  # the decoder has no precision or device
+        settings = {name: value for name, value in _given(of_the_job).items() if name in known}
         for option, value in _given(asdict(self)).items():
             settings[SETTINGS.get(option, option)] = value
         if self.repair_lexicon:

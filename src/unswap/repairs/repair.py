@@ -5,6 +5,9 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Protocol
 
 from unswap.core.text import Edit
+from unswap.errors import InputError
+
+DIGITS = 3  # of a confidence or a suspicion
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,8 @@ class Repaired:
 
     Args:
         text: The text with only the edited words changed.
-        edits: Each has `start`, a character offset in the input, and `old` and `new`. Those of `AutoRepair` and
-            `Denoiser` also have a `confidence`.
+        edits: Each has `start`, a character offset in the input, and `old` and `new`. All but those of
+            `MaskDefense` also have a `confidence`.
         suspicion: The chance that the text was attacked, from a repair that can tell.
 
     Example:
@@ -61,6 +64,11 @@ class Repair(Protocol):
 
     def describe(self) -> dict[str, Any]:
         """What a run records to identify the repair. It has at least a `name`."""
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 < threshold <= 1:
+        raise InputError(f"A repair's threshold is a chance above 0 and up to 1, not {threshold}.")
 
 
 class SentAsSettings:

@@ -35,13 +35,13 @@ def repair_file(
     workers: int | None = None,
     **layout: Any,
 ) -> None:
-    """Undo word swaps and typos. Every row and column is kept, and repaired_text, edits and suspicion are added.
+    """Undo swaps, typos and disguises. Every row and column is kept; repaired_text, edits and suspicion are added.
 
     Args:
         data: The rows, in any form that `unswap.audit` takes. No labels are needed.
         out: A .jsonl, .json, .csv, .tsv or .xlsx file. It cannot be `data`.
-        method: "auto", "mask-defense", a fitted repair's folder, or a repair.
-        threshold: For "auto" or a fitted repair, the least confidence for an edit.
+        method: "auto", "decode", "mask-defense", a fitted repair's folder, or a repair.
+        threshold: For "auto", "decode" or a fitted repair, the least confidence for an edit.
         every: For "mask-defense", mask every k-th word at once.
         alpha: For "mask-defense", how close a replacement must be.
         max_edits: For "mask-defense", the most words to change.

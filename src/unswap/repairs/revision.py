@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
@@ -12,11 +13,11 @@ from unswap.language.language import Language
 from unswap.language.languages import LANGUAGES
 from unswap.language.lexicon import WordVectors
 
-_LIBRARIES = ("wordfreq", "confusable-homoglyphs", "regex")  # their tables decide edits
+_LIBRARIES = ("wordfreq", "confusable-homoglyphs", "regex", "langcodes", "rapidfuzz")  # their tables decide edits
 _PACKAGE = Path(__file__).parents[1]
 
 
-def revision(model: str | None, language: Language, vectors: WordVectors, *rest: Any) -> str | None:
+def revision(model: str | None, language: Language, vectors: WordVectors | None, *rest: Any) -> str | None:
     """Of a model's digest, the language, the lexicon, unswap's own files and `rest`.
 
     None if the model has no digest, or if the language is a user's own, which can hold code.
@@ -24,9 +25,11 @@ def revision(model: str | None, language: Language, vectors: WordVectors, *rest:
     if model is None or language not in LANGUAGES.values():
         return None
     versions = [version(library) for library in _LIBRARIES]
-    parts = [model, language.code, vectors.words, _own_digest(), versions, rest]
-    digest = hashlib.sha256(vectors.vectors.tobytes())
-    digest.update(json.dumps(parts, sort_keys=True).encode())
+    parts = [model, language.code, _own_digest(), versions, unicodedata.unidata_version, rest]
+    digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode())
+    if vectors is not None:
+        digest.update(json.dumps(vectors.words).encode())
+        digest.update(vectors.vectors.tobytes())
     return digest.hexdigest()[:16]
 
 

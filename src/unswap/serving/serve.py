@@ -87,8 +87,7 @@ def serve(
     with bound_socket(host, port, api_key) as bound:
         # These are slow, so a port that is taken is reported before them.
         from unswap.defending import tuned
-        from unswap.loading import is_endpoint, load
-        from unswap.repairs import Denoiser
+        from unswap.repairs import settings_of
         from unswap.repairs.options import RepairOptions
         from unswap.serving.backend import Backend
         from unswap.serving.server import make_server
@@ -97,10 +96,12 @@ def serve(
             threshold=threshold, every=every, alpha=alpha, max_edits=max_edits, repair_lexicon=repair_lexicon
         )
         opened = tuned(repair, options, masked_lm=masked_lm, precision=precision, device=device)
-        if masked_lm and isinstance(opened, Denoiser):
-            raise InputError(f"--masked-lm does not apply to the fitted repair {opened.folder}. Leave it out.")
+        if masked_lm and opened is not repair and "model" not in settings_of(str(repair)):
+            raise InputError(f"--masked-lm does not apply to the repair {repair}. Leave it out.")
         classifier = None
         if model:
+            from unswap.loading import is_endpoint, load  # torch, which serving the decoder does without
+
             if max_calls is None and is_endpoint(model):  # its callers decide how many calls it makes
                 of_the_classifier["max_calls"] = math.inf
             classifier = load(model, precision="fp32", device=device, announce=announce, **of_the_classifier)

@@ -9,6 +9,7 @@ import numpy as np
 from unswap.core.text import Text, match_case, plain
 from unswap.language.candidates import Candidates
 from unswap.language.typos import bugs
+from unswap.repairs.decoding.decoded import Decoded
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
 from unswap.repairs.noisy_channel.parse import ParsedText, parse
 
@@ -43,7 +44,8 @@ class Corrupter:
 
     def examples(self, sources: Sequence[str], rng: Random) -> list[TrainingExample]:
         texts = self._corrupted(list(map(self._language.parse, sources)), rng)
-        parsed_texts = parse([text.string for text in texts], self._index)
+        # Undecoded, so that every edit is still there to learn from.
+        parsed_texts = parse([Decoded.untouched(text.string) for text in texts], self._index)
         return [TrainingExample(parsed, _originals(text, parsed)) for text, parsed in zip(texts, parsed_texts)]
 
     def _corrupted(self, texts: list[Text], rng: Random) -> list[Text]:

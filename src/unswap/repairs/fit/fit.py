@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from math import ceil
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -19,6 +19,9 @@ from unswap.folders import UNFINISHED, claimed, staged
 from unswap.language.language import Language
 from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.models.hub import quietly
+from unswap.repairs.decoding.decoded import Decoded
+from unswap.repairs.decoding.steps import first_stage
+from unswap.repairs.decoding.word_list import WordList
 from unswap.repairs.denoiser import RECORD, Denoiser, domain_index, save_denoiser
 from unswap.repairs.denoiser_network import DenoiserNetwork
 from unswap.repairs.fit.corrupt import Corrupter
@@ -38,6 +41,8 @@ LEAST_USES = 4  # texts that must hold a word for its share to be stored
 LOWEST_THRESHOLD = 0.01
 LANGUAGE_SAMPLE = 50  # texts
 LEAST_JUDGED = 0.3  # the share of words with an origin, up to which the texts are in another language
+
+Item = TypeVar("Item")
 
 
 def fit_repair(
@@ -64,7 +69,8 @@ def fit_repair(
         language: A code or a `Language`. Only English can be fitted.
         epochs: How many times to go through the texts, with new random edits each time.
         learning_rate: The encoder's highest rate.
-        clean_edits: The share of the words of clean text that the threshold is set to change.
+        clean_edits: The share of the words of clean text that the threshold is set to change, besides those
+            that the decoder changes.
         n: The most texts to learn from.
         seed: Seeds the sample and every random choice.
         device: Such as "cpu" or "cuda:1". By default, a GPU if there is one.
@@ -87,7 +93,8 @@ def fit_repair(
     texts, held_out = _split(_distinct_texts(table, n, seed), rng)
     word_shares = _word_shares(texts, text_language)
     index = domain_index(text_language, word_shares, built_in_weights())
-    if not _are_in_language(held_out[:LANGUAGE_SAMPLE], index):
+    decoded = first_stage(WordList(text_language, word_shares))(held_out)
+    if not _are_in_language(decoded[:LANGUAGE_SAMPLE], index):
         raise InputError(f"The texts of {table.name} are not English, the only language that can be fitted.")
 
     with claimed(out, UNFINISHED, "empty"), torch.random.fork_rng():
@@ -109,7 +116,7 @@ def fit_repair(
             "epochs": epochs,
             "seed": seed,
             "clean_edits": clean_edits,
-            "threshold": _threshold(network, index, held_out, clean_edits),
+            "threshold": _threshold(network, index, decoded, clean_edits),
         }
         with staged(out, last=RECORD) as stage, quietly():
             save_denoiser(stage, network, index.weights, word_shares, settings)
@@ -143,7 +150,7 @@ def _word_shares(texts: Sequence[str], language: Language) -> dict[str, float]:
     return {word: float(f"{(uses[word] - 1) / total:.3g}") for word in kept}
 
 
-def _are_in_language(texts: Sequence[str], index: CandidateIndex) -> bool:
+def _are_in_language(texts: Sequence[Decoded], index: CandidateIndex) -> bool:
     parsed_texts = parse(texts, index)
     judged = sum(len(parsed.origins) for parsed in parsed_texts)
     return judged > LEAST_JUDGED * sum(len(parsed.text) for parsed in parsed_texts)
@@ -164,18 +171,18 @@ def _batches(texts: Sequence[str], epochs: float, rng: Random) -> list[list[str]
     return batches[: ceil(epochs * batches_in_an_epoch)]
 
 
-def _threshold(network: DenoiserNetwork, index: CandidateIndex, texts: list[str], clean_edits: float) -> float:
-    """The lowest at which no more than that share of the words of `texts` would change."""
+def _threshold(network: DenoiserNetwork, index: CandidateIndex, texts: list[Decoded], clean_edits: float) -> float:
+    """The lowest at which no more than that share of the words of `texts` would change once more."""
     chances = []
     for batch in _runs(texts, BATCH):
         parsed_texts = parse(batch, index)
         for parsed, log_odds in zip(parsed_texts, network(parsed_texts)):
             chances += edit_chances(parsed, log_odds)
-    word_count = sum(len(index.vocabulary.language.parse(text)) for text in texts)
+    word_count = sum(len(index.vocabulary.language.parse(decoded.text)) for decoded in texts)
     spared = sorted(chances, reverse=True)[int(clean_edits * word_count) :]
     just_above_the_spared = np.nextafter(max(spared, default=0), 1)
     return float(np.clip(just_above_the_spared, LOWEST_THRESHOLD, 1))
 
 
-def _runs(items: list[str], size: int) -> list[list[str]]:
+def _runs(items: list[Item], size: int) -> list[list[Item]]:
     return [items[start : start + size] for start in range(0, len(items), size)]

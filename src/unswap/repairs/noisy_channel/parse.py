@@ -1,4 +1,4 @@
-"""Parse a text for a repair: remove disguises, set aside what must not change, and list the other words' origins."""
+"""Parse a decoded text for a repair: set aside what must not change, and list the other words' origins."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
-from unswap.core.text import Text, check_text, plain
-from unswap.errors import InputError
+from unswap.core.text import WORD, Text, plain
 from unswap.language.addresses import ADDRESS, in_addresses
-from unswap.language.disguises import DISGUISED_WORD, only_hides
 from unswap.language.english.negating import in_broken_contractions, negates
 from unswap.language.foreign import in_foreign_passages, is_foreign
+from unswap.repairs.decoding.decoded import Decoded, Span
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex, Origins
 from unswap.repairs.noisy_channel.names import name_penalties
-from unswap.repairs.noisy_channel.undisguise import without_disguises
 from unswap.repairs.noisy_channel.vocabulary import Vocabulary
 
 LONGEST = 30  # letters in a word that may change
@@ -22,23 +20,19 @@ SPLIT_ODDS = -3.0  # the log-odds above which two words are judged as one
 
 # Wider than the attacks' rule, since here it is the miss that harms: any country's domain, and any with a path.
 _ADDRESS = regex.compile(rf"{ADDRESS.pattern}|\w\.[a-z][a-z]\b|\w\.[a-z]{{2,20}}/", regex.IGNORECASE)
-_BETWEEN_HYPHENS = regex.compile(r"[^\u02d7-]+")
+_BETWEEN_HYPHENS = regex.compile(r"[^-]+")
 _LATIN = regex.compile(r"\p{Latin}")
 
-Span = tuple[int, int]
 WordsAt = dict[int, str]  # plain forms, by position
 
 
 @dataclass(frozen=True)
 class ParsedText:
-    text: Text  # its swaps remove the disguises
+    decoded: Decoded
+    text: Text  # its source is the decoded text
     origins: dict[int, Origins]  # by position, for the words that are judged
     penalties: dict[int, np.ndarray]  # the log-odds taken from each origin for an edit; infinity forbids it
-
-    @property
-    def undisguised(self) -> dict[int, str]:
-        """By position, each word that was hidden by a disguise."""
-        return self.text.changed
+    mended: list[float]  # for each typo that the decoder mended, the log-odds that it was tampered with
 
     def suspects(self, least_odds: float) -> list[int]:
         """The positions of the words whose log-odds of an attack, without context, are above `least_odds`."""
@@ -49,59 +43,51 @@ class ParsedText:
         return [position for position in self.suspects(least_odds) if np.isfinite(self.penalties[position]).any()]
 
 
-def parse(sources: Sequence[str], index: CandidateIndex) -> list[ParsedText]:
-    if isinstance(sources, str):
-        raise InputError("Give a repair a list of texts, not one string.")
+def parse(decoded_texts: Sequence[Decoded], index: CandidateIndex) -> list[ParsedText]:
     found = []
     wanted: list[str] = []
-    for source in sources:
-        text, words = _split_into_words(source, index)
+    for decoded in decoded_texts:
+        text, words = _split_into_words(decoded, index)
         pairs = _possible_splits(text, words, index)
         found.append((text, words, pairs))
-        wanted += [*words.values(), *pairs.values()]
+        wanted += [*words.values(), *pairs.values(), *_mended_typos(decoded)]
     known = index.origins(wanted)  # for all texts at once, which costs far less
 
     parsed = []
-    for text, words, pairs in found:
+    for decoded, (text, words, pairs) in zip(decoded_texts, found):
         joined, origins = _join_splits(text, words, pairs, known)
-        parsed.append(ParsedText(joined, origins, _penalties(joined, origins, index.vocabulary)))
+        mended = [known[typo].total for typo in _mended_typos(decoded)]
+        parsed.append(ParsedText(decoded, joined, origins, _penalties(joined, origins, index.vocabulary), mended))
     return parsed
 
 
-def _split_into_words(source: str, index: CandidateIndex) -> tuple[Text, WordsAt]:
-    """The text without its disguises, and the words that may change."""
-    check_text(source)
-    vocabulary = index.vocabulary
-    spans = _word_spans(source, index)
-    written = [source[start:end] for start, end in spans]
-    clear = without_disguises(written, vocabulary)
-    # Judged without the disguises, which would pass for another language.
-    in_foreign_passage = in_foreign_passages(clear, vocabulary.language)
+def _mended_typos(decoded: Decoded) -> list[str]:
+    """They are gone from the text, and still say how heavily it was tampered with."""
+    written = [plain(edit.old) for edit in decoded.edits]
+    return [word for word in written if word.isascii() and word.isalpha() and len(word) <= LONGEST]
+
+
+def _split_into_words(decoded: Decoded, index: CandidateIndex) -> tuple[Text, WordsAt]:
+    """The text, and the words that may change. A word that the decoder has respelt is explained already."""
+    source = decoded.text
+    text = Text(source, tuple(_word_spans(source, index)))
+    in_foreign_passage = in_foreign_passages(text.words, index.vocabulary.language)
     in_address = in_addresses(source, _ADDRESS)
     in_contraction = in_broken_contractions(source)
 
-    swaps = []
     words = {}
-    for position, (start, _) in enumerate(spans):
-        old = written[position]
-        new = clear[position]
-        if in_address[start] or any(map(str.isdigit, old)):
+    for position, (word, (start, _)) in enumerate(zip(text.words, text.spans)):
+        if in_address[start] or in_foreign_passage[position] or start in in_contraction or _is_escape(source, start):
             continue
-        if in_foreign_passage[position] and not only_hides(old):
-            continue
-        if new != old:
-            swaps.append((position, new))
-        if in_foreign_passage[position] or start in in_contraction or _is_escape(source, start):
-            continue
-        if _may_change(new, vocabulary):
-            words[position] = plain(new)
-    return Text(source, tuple(spans)).with_swaps(swaps), words
+        if word not in decoded.respelt and _may_change(word, index.vocabulary):
+            words[position] = plain(word)
+    return text, words
 
 
 def _word_spans(source: str, index: CandidateIndex) -> list[Span]:
     """A compound that the lexicon lacks is judged part by part, since a typo is in one part."""
     spans = []
-    for match in DISGUISED_WORD.finditer(source):
+    for match in WORD.finditer(source):
         if match[0] in index.vectors or index.vocabulary.language.is_number(match[0]):
             spans.append(match.span())
         else:
@@ -157,7 +143,6 @@ def _join_splits(
     """The text with one position for each pair that looks split, and the origins by those new positions."""
     splits = _likely_splits(words, pairs, known)
     spans: list[Span] = []
-    swaps = []
     origins = {}
     for position in range(len(text)):
         if position - 1 in splits:
@@ -169,9 +154,7 @@ def _join_splits(
         spans.append((text.spans[parts[0]][0], text.spans[parts[-1]][1]))
         if word and known[word].words:
             origins[new_position] = known[word]
-        if not text.changed.keys().isdisjoint(parts):
-            swaps.append((new_position, " ".join(map(text.word, parts))))
-    return Text(text.source, tuple(spans)).with_swaps(swaps), origins
+    return Text(text.source, tuple(spans)), origins
 
 
 def _penalties(text: Text, origins: Mapping[int, Origins], vocabulary: Vocabulary) -> dict[int, np.ndarray]:
