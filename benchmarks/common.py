@@ -53,7 +53,7 @@ def kept(path, work):
 
 
 def repair_named(name, masked_lm=BERT):
-    """none, auto, auto:THRESHOLD, mask-defense, mask-defense:K for every K-th word, or a fitted folder."""
+    """none, decode, auto, auto:THRESHOLD, mask-defense, mask-defense:K for every K-th word, or a fitted folder."""
     from unswap.repairs import open_repair
 
     name, _, value = name.partition(":")
