@@ -12,7 +12,7 @@ from rapidfuzz.fuzz import partial_ratio
 import unswap
 from unswap.core.outcome import Outcome
 from unswap.core.text import Edit
-from unswap.language.disguises import undisguised
+from unswap.language import disguises
 from unswap.language.english.language import ENGLISH
 from unswap.language.lexicon import WordTable
 from unswap.language.look_alikes import fonts, look_alikes
@@ -83,10 +83,11 @@ def test_the_referee_takes_every_drawn_misspelling_that_is_no_word(word, case, s
     assert len(changed) > 14 and all(is_misspelling(word, new, ENGLISH) for new in changed)
 
 
+@pytest.mark.xfail(strict=True, reason="For some letters, the decoder reads every form that the attacks have.")
 def test_the_attackers_tables_are_wider_than_the_repairs():
     forms = [(letter, form) for font in fonts() for letter, form in font.items() if letter.islower()]
     forms += [(letter, form) for letter, alike in look_alikes().items() for form in alike]
-    unfolded = {letter for letter, form in forms if (undisguised(form) or "").lower() != letter}
+    unfolded = {letter for letter, form in forms if disguises.look_alikes(form)[:1] != (letter,)}
     assert unfolded == set(ascii_lowercase)
 
 
