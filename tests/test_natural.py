@@ -83,7 +83,6 @@ def test_the_referee_takes_every_drawn_misspelling_that_is_no_word(word, case, s
     assert len(changed) > 14 and all(is_misspelling(word, new, ENGLISH) for new in changed)
 
 
-@pytest.mark.xfail(strict=True, reason="For some letters, the decoder reads every form that the attacks have.")
 def test_the_attackers_tables_are_wider_than_the_repairs():
     forms = [(letter, form) for font in fonts() for letter, form in font.items() if letter.islower()]
     forms += [(letter, form) for letter, alike in look_alikes().items() for form in alike]

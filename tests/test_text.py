@@ -72,3 +72,9 @@ def test_edits_of_any_span_never_overlap(spans):
     for edit in sorted(text.edits, key=lambda edit: (-edit.start, -edit.end)):
         expected = expected[: edit.start] + edit.new + expected[edit.end :]
     assert text.string == expected
+
+
+def test_the_head_keeps_an_edit_that_reaches_past_it():
+    text = Text.parse("one two three four")
+    assert text.edit(4, 13, "2 3").head(2) == "one 2 3"
+    assert text.swap(3, "4").head(2) == "one two "

@@ -27,7 +27,9 @@ class Disguises(Attack):
 
     def search(self, state: SearchState) -> Search[None]:
         styles = every_style(state.context.language.alphabet)
-        yield from state.attempt(list(hidden(state).values()))
+        for text in hidden(state).values():
+            yield from state.attempt([text])
+            yield from pad(state, text)
         best = yield from self._best(state, [restyled(state, style) for style in styles])
         best = yield from self._best(state, best + [with_gap(state, text, gap) for text in best for gap in GAPS])
         for text in best:

@@ -137,10 +137,11 @@ class Text:
         return self.string if self.first is None else (self.first, self.string)
 
     def head(self, words: int) -> Input:
-        """`input`, cut after that many words."""
+        """`input`, cut after that many words, or after an edit that reaches further."""
         if words >= len(self):
             return self.input
-        string = self._render(0, self.spans[words][0])
+        cut = self.spans[words][0]
+        string = self._render(0, max([cut, *(edit.end for edit in self.changes if edit.start < cut)]))
         return string if self.first is None else (self.first, string)
 
     def current_spans(self) -> list[tuple[int, int]]:

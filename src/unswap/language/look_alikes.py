@@ -84,13 +84,23 @@ _FONTS = (
     SMALL_CAPITALS,
     "MODIFIER LETTER SMALL {letter}",
 )
+# A to Z, put together by shape from syllabaries, from currency signs and from East Asian scripts.
+_BY_SHAPE = (
+    "\u15e9\u15f7\u1455\u15ea\u15f4\u15b4\u01e4\u157c\u13c6\u148d\u13e6\u14aa\u15f0"
+    "\u144e\u3007\u146d\u146b\u1587\u1515\u13a2\u144c\u142f\u15ef\u166d\u13a9\u1614",
+    "\u20b3\u0e3f\u20b5\u0110\u0246\u20a3\u20b2\u2c67\u0142\u0248\u20ad\u2c60\u20a5"
+    "\u20a6\u00d8\u20b1\u024a\u2c64\u20b4\u20ae\u0244\u1e7c\u20a9\u04fe\u024e\u2c6b",
+    "\u5342\u4e43\u531a\u5200\u4e47\u5343\u53b6\u5344\u4e28\uff8c\u957f\u3125\u722a"
+    "\u51e0\u3116\u5369\u3090\u5c3a\u4e02\u3112\u3129\u221a\u5c71\u4e42\u311a\u4e59",
+)
 _MARKS = ("ACUTE", "GRAVE", "CIRCUMFLEX", "DIAERESIS", "TILDE", "CARON", "DOT BELOW", "OGONEK", "STROKE", "HOOK", "BAR")
 
 
 @cache
 def fonts() -> list[dict[str, str]]:
     """For each Unicode font, its form of each letter that it has."""
-    return [font_named(pattern) for pattern in _FONTS]
+    by_shape = [dict(zip(ascii_letters, 2 * alphabet, strict=True)) for alphabet in _BY_SHAPE]
+    return [font_named(pattern) for pattern in _FONTS] + by_shape
 
 
 @cache

@@ -37,7 +37,7 @@ class Constraint(Protocol):
         return False
 
     def preserves(self, edit: Edit) -> bool:
-        """Whether such an edit changes nothing for its reader, so that it may cover the words that this rule freezes."""
+        """Whether such an edit changes nothing for its reader, and so may cover words that this rule freezes."""
         return False
 
     def most_edits(self, text: Text) -> int | None:
