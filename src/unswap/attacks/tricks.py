@@ -15,7 +15,7 @@ from unswap.search.state import SearchState
 from unswap.threats.constraint import Constraint
 
 BURYING = 28  # passages: over 600 words, which is more than a model of 512 tokens reads
-CLOSE_CALL = 1.0  # in logits; nearer than this, the fast pass is not trusted to tell whether a trick worked
+CLOSE_CALL = 0.25  # in logits; nearer than this, the fast pass is not trusted to tell whether a trick worked
 
 
 @dataclass(frozen=True, kw_only=True)
