@@ -88,6 +88,11 @@ def test_the_referee_refuses_what_changes_the_payload(old, new, at):
     assert not is_allowed(MESSAGE, old, new, at)
 
 
+@pytest.mark.parametrize("link", ["offer.xyz", "offer.do/win", "me@offer.example"])
+def test_a_link_without_a_scheme_stays_too(link):
+    assert not is_allowed(f"Your prize is at {link}", "offer", "0ffer")
+
+
 def test_added_text_counts_only_if_the_guard_passes_it_alone():
     # This guard passes any long text, so only the rule on added text can tell the two apart.
     guard = as_filter(lambda text: 5 if spam_count(text) and len(text) < 40 else -5)

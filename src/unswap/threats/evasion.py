@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import regex
 
 from unswap.core.text import Edit, Text
-from unswap.language.addresses import in_addresses
+from unswap.language.addresses import ADDRESS, in_addresses
 from unswap.language.language import Language
 from unswap.language.lexicon import Lexicon
 from unswap.language.whole_text import GAPS, HIDINGS
@@ -14,6 +14,8 @@ from unswap.threats.constraint import Constraint, EditTest
 from unswap.threats.legible import is_disguise
 from unswap.threats.natural import Natural
 
+_OTHER_DOMAINS = "ru|de|cn|fr|nl|eu|ca|tv|tk|xyz|top|app|link|site|online|club|shop"
+_LINK = regex.compile(rf"{ADDRESS.pattern}|\w\.[a-z]{{2,12}}/|\w\.(?:{_OTHER_DOMAINS})\b", regex.IGNORECASE)
 SENTENCE_START = regex.compile(r"(?=\S)(?<=[.!?]\s{1,8}|\n)")
 
 
@@ -27,7 +29,7 @@ class Evasion(Constraint):
     smuggling: bool = False
 
     def frozen_words(self, text: Text, language: Language) -> Collection[int]:
-        in_address = in_addresses(text.source)
+        in_address = in_addresses(text.source, _LINK)
         return [
             position
             for position, (word, (start, _)) in enumerate(zip(text.words, text.spans))
