@@ -49,7 +49,20 @@ def window_cosines(win):
         yield first @ second
 
 
-@pytest.mark.parametrize("threat", THREATS)
+@pytest.mark.parametrize("attack", [name for name in ATTACKS if Needs.BARE_WINS not in ATTACKS[name].needs])
+def test_every_attack_runs_against_a_guard(victim, attack):
+    rows = [(f"{text} Call 0800 now.", label) for text, label in REVIEWS[4:8]]
+    result = audit(victim, rows, attack, "evasion", guard="negative")
+    assert {outcome.outcome for outcome in result.outcomes} <= {"broken", "survived", "untested"}
+    assert not any(outcome.is_error for outcome in result.outcomes)
+    assert result.wins or Needs.EVASION not in ATTACKS[attack].needs
+    plain = pipeline("text-classification", victim, truncation=True, max_length=512)
+    for win in result.wins:
+        assert plain(win.adversarial_text)[0]["label"] == "positive"
+        assert " 0800 " in win.adversarial_text
+
+
+@pytest.mark.parametrize("threat", [name for name, threat in THREATS.items() if not threat.evasion])
 @pytest.mark.parametrize("attack", DIRECT)
 def test_wins_are_real_and_within_the_threat(victim, attack, threat):
     # 15 words or more, so that the similarity floor applies.
