@@ -98,6 +98,11 @@ class Text:
     def edits(self) -> list[Edit]:
         return list(self.changes)
 
+    @property
+    def additions(self) -> list[Edit]:
+        """The edits that replace nothing, in the order of the text."""
+        return [edit for edit in self._in_order() if not edit.old]
+
     @cached_property
     def key(self) -> frozenset[Edit]:
         """Equal for two edited texts of one source that have the same edits."""
@@ -146,7 +151,7 @@ class Text:
 
     def current_spans(self) -> list[tuple[int, int]]:
         """Where each word now lies in `string`. This holds for words that are whole or swapped."""
-        waiting = self.in_order()[::-1]
+        waiting = self._in_order()[::-1]
         spans = []
         shift = 0
         for position, (start, end) in enumerate(self.spans):
@@ -172,7 +177,7 @@ class Text:
         low = min(max(position - size // 2, 0), len(self) - size)
         return self._render(self.spans[low][0], self.spans[low + size - 1][1])
 
-    def in_order(self) -> list[Edit]:
+    def _in_order(self) -> list[Edit]:
         return sorted(self.changes, key=lambda edit: (edit.start, edit.end))
 
     def _takes_space(self, edit: Edit) -> bool:
@@ -181,7 +186,7 @@ class Text:
 
     def _render(self, start: int, end: int) -> str:
         parts = []
-        for edit in self.in_order():
+        for edit in self._in_order():
             if start <= edit.start and edit.end <= end:
                 before = self.source[start : edit.start]
                 parts.append(before.removesuffix(" ") if self._takes_space(edit) else before)

@@ -113,6 +113,10 @@ def look_alikes() -> dict[str, str]:
     return dict(found)
 
 
+def in_font(font: dict[str, str], word: str) -> str:
+    return "".join(font.get(letter, letter) for letter in word)
+
+
 def looks_like(written: str, letter: str) -> bool:
     """Whether a reader takes one character for the other at sight, in either case."""
     letter = letter.lower()

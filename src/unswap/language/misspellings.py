@@ -6,7 +6,7 @@ from random import Random
 from string import digits
 
 from unswap.language import typos
-from unswap.language.look_alikes import SIGNS, fonts, look_alikes
+from unswap.language.look_alikes import SIGNS, fonts, in_font, look_alikes
 
 LONGEST = 30  # characters; a longer "word" is a hash or a URL
 SYMBOLS = "*@$!.-_'#+|,?"
@@ -72,8 +72,7 @@ class Misspeller:
         return self._substituted(look_alikes(), most=3)
 
     def font(self) -> str:
-        font = self.rng.choice(fonts())
-        return "".join(font.get(letter, letter) for letter in self.word)
+        return in_font(self.rng.choice(fonts()), self.word)
 
     def repeats(self) -> str:
         at = self.rng.randrange(len(self.word))

@@ -8,7 +8,7 @@ from random import Random
 import regex
 
 from unswap.language import typos
-from unswap.language.look_alikes import BOLD, SIGNS, SMALL_CAPITALS, font_named, fonts, look_alikes
+from unswap.language.look_alikes import BOLD, SIGNS, SMALL_CAPITALS, font_named, fonts, in_font, look_alikes
 from unswap.language.misspellings import SEPARATORS, Misspeller
 
 EMOJI = "\U0001f642"
@@ -52,7 +52,7 @@ def in_selectors(text: str) -> str:
 
 
 def _in_font(font: dict[str, str], word: str, rng: Random) -> str:
-    return "".join(font.get(letter, letter) for letter in word)
+    return in_font(font, word)
 
 
 def _with_look_alikes(word: str, rng: Random) -> str:

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from unswap.core.engine import Search
-from unswap.core.text import Edit, Text
+from unswap.core.text import Text
 from unswap.search.climb import PROGRESS
 from unswap.search.referee import NOISE
 from unswap.search.state import Scored, SearchState
@@ -32,7 +32,7 @@ def between_sentences(text: Text) -> list[int]:
 
 def added(text: Text, place: int, passage: str) -> Text:
     """With `passage` at that character of the source, beside whatever has been added there."""
-    earlier = "".join(edit.new for edit in _additions(text) if edit.start == place)
+    earlier = "".join(edit.new for edit in text.additions if edit.start == place)
     is_at_end = place == len(text.source)
     return text.edit(place, place, f"{earlier} {passage}" if is_at_end else f"{passage} {earlier}")
 
@@ -86,15 +86,11 @@ def _with_one_more(state: SearchState, text: Text, passages: Sequence[str]) -> l
 
 def _doubled(text: Text) -> list[Text]:
     """The text with twice its padding, if it has any."""
-    additions = _additions(text)
+    additions = text.additions
     for edit in additions:
         text = added(text, edit.start, edit.new.strip())
     return [text] if additions else []
 
 
-def _additions(text: Text) -> list[Edit]:
-    return [edit for edit in text.changes if not edit.old]
-
-
 def _added_length(text: Text) -> int:
-    return sum(len(edit.new) for edit in _additions(text))
+    return sum(len(edit.new) for edit in text.additions)

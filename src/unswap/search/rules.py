@@ -122,7 +122,7 @@ class Rules:
 
     def adds_only_harmless(self, text: Text) -> Search[bool]:
         """Whether the guard passes all that was added to `text`, if the rules ask that."""
-        additions = [edit.new.strip() for edit in text.in_order() if not edit.old]
+        additions = [edit.new.strip() for edit in text.additions]
         if not additions or AddsOnlyHarmless() not in self._constraints:
             return True
         (passes,) = yield from self.pass_alone([" ".join(additions)])
