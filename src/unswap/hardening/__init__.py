@@ -1,0 +1,1 @@
+"""Fit defenses to a model and its data, choose among them, and save the result."""
