@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from dataclasses import dataclass
 from itertools import pairwise
 
 import filters
@@ -322,3 +323,27 @@ def test_a_saved_folder_gives_code_its_cutoff_back(tmp_path):
     unswap.save(unswap.load(filters.by_count, cutoff=0.9), tmp_path / "saved")
     assert unswap.defend(filters.by_count, tmp_path / "saved").decision == Cutoff((1,), 0.9)
     assert unswap.defend(unswap.load(filters.by_count, cutoff=0.2), tmp_path / "saved").decision == Cutoff((1,), 0.2)
+
+
+@dataclass(frozen=True)
+class FlagsShouting(unswap.Defense):
+    kind = "flags-shouting"
+
+    def logits(self, texts, score):
+        logits = score(texts)
+        return score.with_lead(logits, np.where([text.isupper() for text in texts], 1, score.lead(logits)))
+
+
+def three_labels(texts):
+    return [{"a": 0.7, "b": 0.2, "c": 0.1} for _ in texts]
+
+
+@pytest.mark.parametrize("cutoff", [None, {"c": 0.9}])
+def test_a_defense_guards_the_label_that_it_is_told_at_any_cutoff(cutoff):
+    defended = unswap.load(unswap.defend(three_labels, FlagsShouting(), guard="c"), cutoff=cutoff)
+    assert [answer["label"] for answer in unswap.pipeline(defended)(["quiet", "LOUD"])] == ["a", "c"]
+    rows = [("LOUD", "c"), ("quiet", "a")]
+    assert unswap.audit(defended, rows, attacks="none").clean_accuracy == 1
+    told_by_the_audit = unswap.audit(three_labels, rows, repair=FlagsShouting(), guard="c", attacks="none")
+    assert told_by_the_audit.clean_accuracy == 1
+    assert told_by_the_audit.false_alarm_rate == 0

@@ -14,12 +14,11 @@ from unswap.core.classifier import Classifier
 from unswap.core.engine import summary_of
 from unswap.core.text import Input
 from unswap.core.wrapper import innermost
-from unswap.defenses.defended import with_cutoffs
+from unswap.defenses.defended import flagging_of, with_cutoffs
 from unswap.defenses.saved import open_saved
 from unswap.errors import InputError, RunError
-from unswap.models.cutoffs import Cutoffs, by_index, is_multi_label
+from unswap.models.cutoffs import Cutoffs, by_index
 from unswap.models.estimator import open_estimator
-from unswap.models.flagging import plainly_flagging
 from unswap.models.function import FunctionClassifier, open_function
 from unswap.models.http.address import is_url
 from unswap.models.http.endpoint import Endpoint, endpoint_at, open_endpoint
@@ -120,8 +119,8 @@ def is_endpoint(model: Any) -> bool:
 
 
 def deployed_at(cutoff: Cutoffs, classifier: Classifier, flagging: Sequence[int] = ()) -> Classifier:
-    """A lone number is for the labels `flagging`, or else for those that plainly flag."""
-    flagging = flagging or plainly_flagging(classifier.labels, is_multi_label=is_multi_label(classifier))
+    """A lone number is for the labels `flagging`, or else for the model's own that flag."""
+    flagging = flagging or flagging_of(classifier)
     return with_cutoffs(classifier, by_index(cutoff, classifier.labels, flagging))
 
 

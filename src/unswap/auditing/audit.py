@@ -195,7 +195,9 @@ def audit(
     if ray and is_remote(classifier):
         raise InputError("Each of Ray's workers would call the endpoint with a cap of its own. Leave out --ray.")
     is_narrowed = target is not None or only_label is not None
-    guarding = GuardOptions(guard=guard, cutoff=cutoff, label_map=label_map, is_narrowed=is_narrowed)
+    guarding = GuardOptions(
+        guard=guard, cutoff=cutoff, label_map=label_map, is_narrowed=is_narrowed, adds_defenses=bool(repair)
+    )
     classifier = guarding.apply(classifier)
     as_guard = classifier if isinstance(classifier, Guard) else None
     threat = _limited(guarding.threat(threat, classifier), max_changed, protect, language)

@@ -6,15 +6,13 @@ from typing import Any
 
 from unswap import defaults
 from unswap.core.classifier import Classifier
-from unswap.data.labels import index_of
+from unswap.defenses.defended import flagging_of, guarded_labels, guarding
 from unswap.errors import InputError
 from unswap.loading import deployed_at
 from unswap.models.cutoffs import Cutoffs, is_multi_label
-from unswap.models.flagging import guards_a_language_model, plainly_flagging
+from unswap.models.flagging import guard_names, guards_a_language_model, named_flagging
 from unswap.models.guard import Guard
 from unswap.threats.threat import THREATS, Threat
-
-_NO_GUARD = "none"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +23,7 @@ class GuardOptions:
     cutoff: Cutoffs | None
     label_map: Mapping[Any, Any] | None
     is_narrowed: bool
+    adds_defenses: bool = False  # which then guard the same labels as the audit
 
     def apply(self, classifier: Classifier) -> Classifier:
         """The model at its cut-offs, as a `Guard` if it is one."""
@@ -38,12 +37,16 @@ class GuardOptions:
             raise InputError("--guard names every label, so the model would flag every text. Leave one out.")
         if self.cutoff is not None:
             classifier = deployed_at(self.cutoff, classifier, flagging)
+        if self.adds_defenses and flagging:
+            classifier = guarding(flagging, classifier)
         return Guard(classifier, flagging) if flagging else classifier
 
     def reason(self, classifier: Classifier) -> str | None:
         """Why `classifier` is a guard, if the user did not say so."""
         if not isinstance(classifier, Guard) or self.guard is not None:
             return None
+        if guarded_labels(classifier) and not self.adds_defenses:
+            return "its defenses were made for one"
         if is_multi_label(classifier.inner):
             return "the model is multi-label; --guard picks among its labels"
         return "the model has a label named like a guard's; --guard none gives an ordinary audit"
@@ -56,19 +59,11 @@ class GuardOptions:
         evasion = THREATS["evasion"]
         if given and given is not evasion:
             return given
-        return replace(evasion, smuggling=any(map(guards_a_language_model, classifier.names + self._names)))
-
-    @property
-    def _names(self) -> list[str]:
-        if self.guard is None:
-            return []
-        return list(map(str, self.guard if isinstance(self.guard, list | tuple | set) else [self.guard]))
+        return replace(evasion, smuggling=any(map(guards_a_language_model, classifier.names + guard_names(self.guard))))
 
     def _flagging(self, classifier: Classifier) -> Sequence[int]:
         if self.guard is None and not self.is_narrowed:
-            return plainly_flagging(classifier.labels, is_multi_label=is_multi_label(classifier))
-        if [name.lower() for name in self._names] in ([], [_NO_GUARD]):
-            return []
-        if self.is_narrowed:
+            return flagging_of(classifier)
+        if guard_names(self.guard) and self.is_narrowed:
             raise InputError("--guard says which texts to attack. Leave out --only-label and --target.")
-        return sorted({index_of(name, classifier.labels, self.label_map) for name in self._names})
+        return named_flagging(self.guard, classifier.labels, self.label_map)

@@ -7,6 +7,7 @@ from typing import Any
 from unswap.auditing.victim import Victim
 from unswap.core.classifier import Classifier
 from unswap.defending import defend
+from unswap.defenses.defended import guarding
 from unswap.errors import InputError
 from unswap.language.language import Language
 from unswap.language.lexicon import Lexicon
@@ -46,7 +47,10 @@ class AuditSetup:
         classifier = self.open_model(labels=labels, cutoff=cutoff, precision=settings.asked_precision, output=output)
         if classifier.describe().revision != settings.model.revision:
             raise InputError(f"A worker's copy of {settings.model.model} or of its repair differs. Copy it again.")
-        return Guard(classifier, list(map(labels.index, guard["flags"]))) if guard else classifier
+        if not guard:
+            return classifier
+        flagging = list(map(labels.index, guard["flags"]))
+        return Guard(guarding(flagging, classifier) if self.defenses else classifier, flagging)
 
     def context(self, victim: Victim, settings: RunSettings, lexicon: Lexicon) -> AttackContext:
         conditions = settings.conditions

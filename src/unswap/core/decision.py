@@ -78,6 +78,29 @@ def decide(decision: Decision, logits: np.ndarray) -> np.ndarray:
     return decision.standings(logits).argmax(-1)
 
 
+def flag_lead(decision: Decision, flagging: Sequence[int], logits: np.ndarray) -> np.ndarray:
+    """Above 0 for each row to which the model gives one of the labels `flagging`."""
+    standings = decision.standings(logits)
+    lead = standings[..., list(flagging)].max(-1)
+    if isinstance(decision, Independent):
+        return lead
+    return lead - np.delete(standings, flagging, axis=-1).max(-1)
+
+
+def with_flag_lead(decision: Decision, flagging: Sequence[int], logits: np.ndarray, lead: np.ndarray) -> np.ndarray:
+    """`logits`, with those of the labels `flagging` moved so that each row has its `lead`."""
+    if isinstance(decision, Cutoff) and set(decision.labels) not in _sides(flagging, logits.shape[-1]):
+        raise InputError("The cut-off is for other labels than those that the defense guards. Give it for those.")
+    moved = np.array(logits, np.float64)
+    shift = np.asarray(lead - flag_lead(decision, flagging, logits))
+    moved[..., list(flagging)] += shift[..., None]
+    return moved
+
+
+def _sides(flagging: Sequence[int], count: int) -> list[set[int]]:
+    return [set(flagging), set(range(count)) - set(flagging)]
+
+
 def probabilities(logits: np.ndarray) -> np.ndarray:
     return np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True, dtype=np.float64))
 

@@ -11,23 +11,27 @@ from unswap.core.text import Input
 from unswap.core.wrapper import Wrapper
 from unswap.defenses.defense import Defense
 from unswap.defenses.repair_first import RepairFirst
-from unswap.models.cutoffs import WithCutoffs
+from unswap.defenses.score import Score
+from unswap.models.cutoffs import WithCutoffs, is_multi_label
+from unswap.models.flagging import plainly_flagging
 from unswap.repairs.repair import Repair
 
 
 class Defended(Wrapper):
-    """`inner` may be defended itself."""
+    """`inner` may be defended itself. `guarded` are the labels that flag, if someone has named them."""
 
-    def __init__(self, inner: Classifier, defense: Defense) -> None:
+    def __init__(self, inner: Classifier, defense: Defense, guarded: Sequence[int] | None = None) -> None:
         super().__init__(inner)
         self.defense = defense
+        self.guarded = guarded_labels(inner) if guarded is None else tuple(sorted(guarded))
+        self.flagging = flagging_of(inner) if self.guarded is None else self.guarded
         self.bare = inner.bare or inner
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
-        return self.defense.logits(texts, self.inner.logits)
+        return self.defense.logits(texts, Score.of(self.inner, self.flagging))
 
     def fast_logits(self, texts: Sequence[Input]) -> np.ndarray:
-        return self.defense.logits(texts, self.inner.fast_logits)
+        return self.defense.logits(texts, Score.of(self.inner, self.flagging, fast=True))
 
     def drafts(self) -> Drafts | None:
         drafts = self.inner.drafts()
@@ -41,19 +45,43 @@ class Defended(Wrapper):
         own = self.defense.describe()
         is_provable = inner.revision and own.get("revision")
         revision = f"{inner.revision}+{own['revision']}" if is_provable else None
+        if self.guarded is not None:
+            own |= {"guards": [self.labels[index] for index in self.guarded]}
         if inner.repair:
             own = {"name": f"{own['name']}, then {inner.repair['name']}", "first": own, "then": inner.repair}
         return replace(inner, revision=revision, repair=own)
 
     def with_options(self, *, precision: str | None = None, labels: Sequence[str] | None = None) -> Classifier:
-        return Defended(self.inner.with_options(precision=precision, labels=labels), self.defense)
+        return Defended(self.inner.with_options(precision=precision, labels=labels), self.defense, self.guarded)
 
 
-def behind(defenses: Iterable[Defense], classifier: Classifier) -> Classifier:
-    """A text meets `defenses` in their order, and then `classifier`."""
+def behind(defenses: Iterable[Defense], classifier: Classifier, flagging: Sequence[int] | None = None) -> Classifier:
+    """A text meets `defenses` in their order, and then `classifier`. They guard `flagging`, or else its own labels."""
     for defense in reversed(list(defenses)):
-        classifier = Defended(classifier, defense)
+        classifier = Defended(classifier, defense, flagging)
     return classifier
+
+
+def guarded_labels(classifier: Classifier) -> tuple[int, ...] | None:
+    """The labels that its defenses were told to guard, if they were."""
+    if isinstance(classifier, Defended):
+        return classifier.guarded
+    return guarded_labels(classifier.inner) if isinstance(classifier, Wrapper) else None
+
+
+def flagging_of(classifier: Classifier) -> tuple[int, ...]:
+    """Those, or else the labels that plainly flag. There are none unless it is a guard."""
+    guarded = guarded_labels(classifier)
+    if guarded is not None:
+        return guarded
+    return tuple(plainly_flagging(classifier.labels, is_multi_label=is_multi_label(classifier)))
+
+
+def guarding(flagging: Sequence[int], classifier: Classifier) -> Classifier:
+    """With its defenses guarding `flagging`, unless they were made for labels of their own."""
+    if guarded_labels(classifier) is not None:
+        return classifier
+    return behind(defenses_of(classifier), classifier.bare or classifier, flagging)
 
 
 def defenses_of(classifier: Classifier) -> list[Defense]:
@@ -79,7 +107,8 @@ def _preview(defenses: Sequence[Defense], words: Sequence[str]) -> list[str]:
 
 def with_cutoffs(classifier: Classifier, cutoffs: Mapping[int, float]) -> Classifier:
     """The cut-offs go behind the defenses, so that those stay in front."""
-    return behind(defenses_of(classifier), WithCutoffs(classifier.bare or classifier, cutoffs))
+    bare = WithCutoffs(classifier.bare or classifier, cutoffs)
+    return behind(defenses_of(classifier), bare, guarded_labels(classifier))
 
 
 def rewritten(classifier: Classifier, texts: Sequence[Input]) -> list[Input]:

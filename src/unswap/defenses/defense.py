@@ -1,6 +1,6 @@
 """What a defense provides."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
@@ -8,8 +8,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 
 from unswap.core.text import Input, last_field
-
-Score = Callable[[Sequence[Input]], np.ndarray]  # the logits of the classifier behind the defense
+from unswap.defenses.score import Score
 
 
 class Defense(Protocol):

@@ -9,7 +9,7 @@ from typing import Any
 from unswap import folders
 from unswap.core.classifier import Classifier
 from unswap.defenses import DEFENSES
-from unswap.defenses.defended import behind, defenses_of
+from unswap.defenses.defended import behind, defenses_of, guarded_labels
 from unswap.defenses.defense import Defense
 from unswap.errors import InputError, choose
 from unswap.files import write_json
@@ -45,7 +45,11 @@ def save(model: Classifier, folder: str | Path) -> None:
             shutil.rmtree(folder / left_over, ignore_errors=True)
         defenses = [_save_defense(own, folder / PARTS / str(place)) for place, own in enumerate(defenses_of(model))]
         bare = _save_bare(model.bare or model, folder / CHECKPOINT)
-        write_json(folder / MANIFEST, {"format": FORMAT, "finished": True, **bare, "defenses": defenses})
+        guarded = guarded_labels(model)
+        guard = None if guarded is None else [model.labels[index] for index in guarded]
+        write_json(
+            folder / MANIFEST, {"format": FORMAT, "finished": True, **bare, "guard": guard, "defenses": defenses}
+        )
 
 
 def is_saved(source: Any) -> bool:
@@ -76,7 +80,13 @@ def open_saved(source: Any, options: LoadOptions) -> Classifier | None:
     )
     if cutoffs:
         bare = WithCutoffs(bare, by_index(cutoffs, bare.labels, flagging=()))
-    return behind(saved_defenses(Path(source)), bare)
+    guard = saved_guard(Path(source))
+    return behind(saved_defenses(Path(source)), bare, None if guard is None else list(map(bare.labels.index, guard)))
+
+
+def saved_guard(folder: Path) -> list[str] | None:
+    """The names of the labels that its defenses guard, if they were told."""
+    return _finished(folder).get("guard")
 
 
 def saved_defenses(folder: Path) -> list[Defense]:

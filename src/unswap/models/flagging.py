@@ -1,8 +1,12 @@
-"""Tell from their names which of a model's labels attackers want to avoid."""
+"""Which of a model's labels attackers want to avoid: those that the user names, or those that plainly flag."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from unswap.data.labels import index_of
+
+NO_GUARD = "none"
 MOST_OTHER_LABELS = 3  # with more, "fraud" or "spam" is one topic among many
 
 _FOR_A_MODEL = r"(prompt )?(injections?|attack)|injected|jailbreaks?"  # the attacker writes for a language model
@@ -19,6 +23,19 @@ def plainly_flagging(labels: Sequence[str], *, is_multi_label: bool) -> list[int
         return [index for index, label in enumerate(labels) if not _is_like(_HARMLESS, label)]
     found = [index for index, label in enumerate(labels) if is_named_like_a_guard(label)]
     return found if 0 < len(labels) - len(found) <= MOST_OTHER_LABELS else []
+
+
+def guard_names(guard: Any) -> list[str]:
+    """What a user gave as `guard`: nothing, a label, or several."""
+    if guard is None:
+        return []
+    names = list(map(str, guard if isinstance(guard, list | tuple | set) else [guard]))
+    return [] if [name.lower() for name in names] == [NO_GUARD] else names
+
+
+def named_flagging(guard: Any, labels: Sequence[str], label_map: Mapping[Any, Any] | None = None) -> list[int]:
+    """The indices of those labels."""
+    return sorted({index_of(name, labels, label_map) for name in guard_names(guard)})
 
 
 def is_named_like_a_guard(label: str) -> bool:

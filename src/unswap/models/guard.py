@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from unswap.core.classifier import Classifier, Description, DraftQuery, Drafts, GradientQuery, Gradients
-from unswap.core.decision import DEFAULT_CUTOFF, Cutoff, Decision, Independent, log_odds_of
+from unswap.core.decision import DEFAULT_CUTOFF, Cutoff, Decision, Independent, flag_lead, log_odds_of
 from unswap.core.goal import Goal
 from unswap.core.text import Input
 from unswap.core.wrapper import Wrapper
@@ -34,10 +34,7 @@ class _Score:
         return DEFAULT_CUTOFF
 
     def __call__(self, logits: np.ndarray) -> np.ndarray:
-        standings = self.decision.standings(logits)
-        lead = standings[..., list(self.flagging)].max(-1)
-        if not isinstance(self.decision, Independent):
-            lead = lead - np.delete(standings, self.flagging, axis=-1).max(-1)
+        lead = flag_lead(self.decision, self.flagging, logits)
         return np.stack([np.zeros_like(lead), lead + log_odds_of(self.cutoff)], axis=-1)
 
     def weights(self, logits: np.ndarray) -> np.ndarray:
