@@ -1,0 +1,1 @@
+"""Fit the backstop's evidence to a guard's rows."""
