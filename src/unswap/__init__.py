@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from unswap.core.classifier import Classifier
     from unswap.data.layout import Layout
     from unswap.defending import defend
+    from unswap.defenses.backstop.backstop import Backstop
     from unswap.defenses.defense import Defense
     from unswap.defenses.saved import save
+    from unswap.defenses.windows import Windows
     from unswap.language.language import Language
     from unswap.language.load import load_lexicon
     from unswap.loading import load
@@ -52,8 +54,10 @@ _HOMES = {
     "core.classifier": ["Classifier"],
     "data.layout": ["Layout"],
     "defending": ["defend"],
+    "defenses.backstop.backstop": ["Backstop"],
     "defenses.defense": ["Defense"],
     "defenses.saved": ["save"],
+    "defenses.windows": ["Windows"],
     "repairs.fit.fit": ["fit_repair"],
     "training.job.train": ["train"],
     "language.language": ["Language"],

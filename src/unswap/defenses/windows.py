@@ -1,4 +1,4 @@
-"""The defense that also scores a text piece by piece, so that padding cannot dilute a payload or push it out of sight."""
+"""The defense that also scores a text piece by piece, so that padding can neither dilute nor bury a payload."""
 
 import re
 from collections.abc import Sequence
