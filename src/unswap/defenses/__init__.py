@@ -6,10 +6,11 @@ from typing import Any
 from unswap.defenses.backstop.backstop import Backstop
 from unswap.defenses.defense import Defense
 from unswap.defenses.repair_first import RepairFirst
+from unswap.defenses.votes import Votes
 from unswap.defenses.windows import Windows
 from unswap.repairs import open_repair
 
-DEFENSES: dict[str, type[Defense]] = {kind.kind: kind for kind in [RepairFirst, Windows, Backstop]}
+DEFENSES: dict[str, type[Defense]] = {kind.kind: kind for kind in [RepairFirst, Windows, Backstop, Votes]}
 
 
 def as_defense(defense: Any) -> Defense:
