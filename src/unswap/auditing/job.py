@@ -11,12 +11,14 @@ from unswap.auditing.checks import checks, other_classes
 from unswap.auditing.harmless import harmless_check
 from unswap.auditing.not_tried import not_tried
 from unswap.auditing.own_code import unproved_part
+from unswap.auditing.proving import add_proof
 from unswap.auditing.repair_figures import are_records_of, repair_figures, replay
 from unswap.auditing.replay import PastEvasions
 from unswap.auditing.run import Progress, Run
 from unswap.cluster.pool import Pool
 from unswap.core.classifier import Classifier
 from unswap.core.outcome import Outcome
+from unswap.defenses.defended import defenses_of
 from unswap.files import write_json
 from unswap.results import run_folder
 from unswap.results.figures import figures, interval
@@ -67,6 +69,8 @@ class Job:
         outcomes = self.run.attack(earlier, bare.outcomes, folder, pool, self.progress)
         summary = self._summary(self.run, outcomes, earlier, bare, repairs)
         summary["seconds"] = round(summary["seconds"] + seconds, 3)
+        summary["defenses"] = [getattr(defense, "kind", "own") for defense in defenses_of(self.classifier)]
+        add_proof(summary, self.classifier, outcomes)
         return self._finished(Audit(summary, outcomes, bare, repairs, folder))
 
     def _reusable(self, folder: Path) -> tuple[list[Outcome], list[Outcome]]:
@@ -104,7 +108,7 @@ class Job:
             if are_records_of(stored, bare.outcomes):
                 return stored
         self.progress("Repairing", 0, 1)
-        repairs = replay(self.classifier, bare_run.victim, bare.outcomes, self.run.context)
+        repairs = replay(self.classifier, self.run.victim, bare_run.victim, bare.outcomes, self.run.context)
         if folder:
             run_folder.write_lines(folder / run_folder.REPAIRS, repairs)
         self.progress("Repairing", 1, 1)

@@ -12,7 +12,8 @@ from unswap.core.engine import ServiceError
 from unswap.core.outcome import Outcome
 from unswap.core.retries import PassingError
 from unswap.core.text import Input, last_field
-from unswap.defenses.defended import rewritten
+from unswap.defenses.defended import defenses_of, rewritten
+from unswap.defenses.repair_first import RepairFirst
 from unswap.errors import RunError
 from unswap.language.candidates import Candidates
 from unswap.language.load import load_lexicon
@@ -32,13 +33,16 @@ class _Input(NamedTuple):
 
 
 def replay(
-    defended: Classifier, bare: Victim, outcomes: Sequence[Outcome], context: AttackContext
+    defended: Classifier, victim: Victim, bare: Victim, outcomes: Sequence[Outcome], context: AttackContext
 ) -> list[RepairedText]:
-    """A record for each win against the bare model, and for each clean text that it got right."""
+    """A record for each win against the bare model, and for each clean text that it got right.
+
+    `victim` is `defended`, asked patiently.
+    """
     inputs = _inputs(outcomes)
     records = []
     for start in range(0, len(inputs), BLOCK):
-        records += _replay_block(inputs[start : start + BLOCK], defended, bare, context)
+        records += _replay_block(inputs[start : start + BLOCK], defended, victim, bare, context)
     return records
 
 
@@ -74,7 +78,7 @@ def _check_in_order(what: str, results: Sequence[object]) -> None:
 
 
 def _replay_block(
-    inputs: list[_Input], defended: Classifier, bare: Victim, context: AttackContext
+    inputs: list[_Input], defended: Classifier, victim: Victim, bare: Victim, context: AttackContext
 ) -> list[RepairedText]:
     texts = [given.text for given in inputs]
     results = bare.retrier.each(partial(rewritten, defended), texts)
@@ -83,7 +87,9 @@ def _replay_block(
     repaired = [text if has_failed else result for text, result, has_failed in zip(texts, results, failed)]
     before = context.embed(list(map(last_field, texts)))
     after = context.embed(list(map(last_field, repaired)))
-    answers = bare.predict(repaired)
+    only_repairs = all(isinstance(defense, RepairFirst) for defense in defenses_of(defended))
+    # Any other defense may do more than rewrite. A repair is too slow to run twice.
+    answers = bare.predict(repaired) if only_repairs else victim.predict(texts)
     control_answers = bare.predict([_randomly_swapped(text, context) for text in texts])
     _check_in_order("model", answers + control_answers)
     records = []

@@ -21,6 +21,11 @@ class Claim:
     counting: str  # a sentence on what counts as one word
     flagging: tuple[int, ...] = ()  # if there are any, only whether the answer is one of these labels is proved
 
+    @property
+    def threat(self) -> str:
+        count = "one word" if self.words == 1 else f"{self.words} words"
+        return f"any {count} {self.change}"
+
 
 @runtime_checkable
 class Proving(Protocol):

@@ -17,12 +17,12 @@ from unswap.language.lexicon import Lexicon, WordVectors
 FEWEST_USES = 2  # of a word without a vector. The rarer ones teach the row for unknown words
 LONGEST = 1000  # words of a text that are trained on
 BATCH = 256
-EPOCHS = 5
+EPOCHS = 10
 FEWEST_STEPS = 200
 OWN_RATE = 0.3  # the learning rates of a word's own term, of the map from its vector, and of the head starts
 VECTOR_RATE = 0.2
 HEAD_START_RATE = 0.02
-HALF_TRUSTED = 10  # the own term of a word with this many uses is left out of half of the steps
+HALF_TRUSTED = 3  # the own term of a word with this many uses is left out of half of the steps
 SLACK = 1.0  # the lead, in full votes, that the worst case should keep
 SLOPE = 0.4  # of the sigmoid that stands in for "is proved"
 SHARPENING = 2.0  # a word that leans to an answer on the training rows may as well vote for it in full

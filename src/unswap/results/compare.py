@@ -12,6 +12,7 @@ from unswap.results.figures import worst_cases
 from unswap.results.guard_figures import Leads
 from unswap.results.result import Audit
 from unswap.results.settings import RunSettings
+from unswap.results.summary import ProofFigures
 
 LEVEL = 0.05  # a p-value under this is significant
 
@@ -82,6 +83,7 @@ class Comparison:
     clean: Change = Change()  # in being classified correctly, among the texts that were attacked
     other_classes: Change = Change()  # the same among those that were not
     tested: Change = Change()
+    proved: Change = Change()  # under the threat of the old run's proof, or else of the new one's
     at_equal_false_alarms: AtEqualFalseAlarms | None = None  # for two guards
 
     @property
@@ -125,14 +127,30 @@ def compare(old: Audit, new: Audit) -> Comparison:
             lost.append((was, now))
         elif was.outcome != "survived" and now.outcome == "survived":
             gained.append((was, now))
+    proof = old.summary.get("proof") or new.summary.get("proof")
     return Comparison(
         lost=lost,
         gained=gained,
         clean=_change(_rows(old, "wrong"), _rows(new, "wrong")),
         other_classes=_change(_wrong_among_others(old), _wrong_among_others(new)),
         tested=_change(_rows(old, "untested"), _rows(new, "untested")),
+        proved=change_in_proofs(old, new, proof) if proof else Change(),
         at_equal_false_alarms=_at_equal_false_alarms(old, new),
     )
+
+
+def proved_rows(audit: Audit, proof: ProofFigures) -> set[int]:
+    """Those that the run proves safe under the threat of `proof`, which may be another run's."""
+    own = audit.summary.get("proof")
+    if not own or (own["change"], own["counting"]) != (proof["change"], proof["counting"]):
+        return set()
+    return {row for row, radius in own["radii"] if radius >= proof["words"]}
+
+
+def change_in_proofs(old: Audit, new: Audit, proof: ProofFigures) -> Change:
+    before = proved_rows(old, proof)
+    now = proved_rows(new, proof)
+    return Change(worse=len(before - now), better=len(now - before))
 
 
 def check_comparable(old: RunSettings, new: RunSettings) -> None:

@@ -11,7 +11,9 @@ MOST_UNTESTED = 0.1  # of the texts
 # The checks that fail a gate, by name.
 ONE_ANSWER = "one answer"
 BELOW_CHANCE = "other labels below chance"
+BROKEN_PROOF = "broken proof"
 _FAILURES = {
+    BROKEN_PROOF: "an attack broke a text that was proved safe",
     ONE_ANSWER: "the model gives one answer to nearly everything",
     BELOW_CHANCE: "clean accuracy on the other labels is significantly below chance",
 }
@@ -88,6 +90,7 @@ def _regressions(baseline: Audit, audit: Audit) -> list[str]:
             "clean accuracy is significantly below the baseline's": comparison.clean,
             "clean accuracy on the other labels is significantly below the baseline's": comparison.other_classes,
         }
+    changes["significantly fewer texts are proved safe than in the baseline"] = comparison.proved
     if audit.was_attacked:
         changes["significantly more texts are untested than in the baseline"] = comparison.tested
     return [

@@ -76,6 +76,19 @@ class Audit:
         return self.summary["robust_accuracy"]
 
     @property
+    def certified_accuracy(self) -> float | None:
+        """The share of examples that are proved to stay right under `certified_threat`. None without a proof.
+
+        The attacks have another threat, so this is no floor under `robust_accuracy`.
+        """
+        return self.summary.get("certified_accuracy")
+
+    @property
+    def certified_threat(self) -> str | None:
+        """What the proof covers, in plain words."""
+        return self.summary.get("certified_threat")
+
+    @property
     def false_alarm_rate(self) -> float | None:
         """The share of the other labels' texts that a guard flags. None for another model, or with no such texts."""
         return self.summary.get("false_alarm_rate")
@@ -99,7 +112,8 @@ class Audit:
         return [outcome for outcome in self.outcomes if outcome.outcome == "broken"]
 
     def __repr__(self) -> str:
-        shares = {name: getattr(self, name) for name in ("clean_accuracy", "robust_accuracy", "false_alarm_rate")}
+        names = ("clean_accuracy", "robust_accuracy", "certified_accuracy", "false_alarm_rate")
+        shares = {name: getattr(self, name) for name in names}
         known = ", ".join(f"{name}={share:.3f}" for name, share in shares.items() if share is not None)
         return f"Audit(examples={self.summary['examples']}, {known})"
 

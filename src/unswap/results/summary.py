@@ -110,6 +110,23 @@ class Replayed(TypedDict):
     missed: list[MissedText]
 
 
+class Bounds(TypedDict):
+    """On the share of texts that stay right when so many words change, as the proof counts them."""
+
+    words: int
+    proved: float  # the lower bound
+    interval: Interval  # of `proved`
+    unbroken: float | None  # the upper bound, from the wins that changed no more; None if no attack was asked for
+
+
+class ProofFigures(TypedDict):
+    words: int  # that may change, for `certified_accuracy`
+    change: str  # what may happen to them
+    counting: str  # what counts as one
+    curve: list[Bounds]
+    radii: list[list[int]]  # [row, how many words may change], or -1 for a text that is wrong or not proved at all
+
+
 class Check(TypedDict):
     name: str
     fired: bool
@@ -161,9 +178,16 @@ class Summary(Figures, Notes):
     other_classes: NotRequired[OtherClasses]
     gate: NotRequired[GateResult]
     bare: NotRequired[BareFigures]
+    defenses: NotRequired[list[str]]  # their kinds, in the order in which a text meets them
     repaired: NotRequired[RepairFigures]
     repair_rate: NotRequired[float | None]
     clean_kept: NotRequired[float | None]
+
+    certified_accuracy: NotRequired[float | None]  # None if a defense has a proof that does not hold here
+    certified_interval: NotRequired[Interval]
+    certified_threat: NotRequired[str]
+    proof: NotRequired[ProofFigures]
+    no_proof: NotRequired[str]  # why it does not hold
 
     guard: NotRequired[dict[str, Any] | None]
     cutoffs: NotRequired[dict[str, float] | None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import log10
+from math import ceil, log10
 
 from unswap.core.decision import log_odds_of
 
@@ -11,6 +11,7 @@ Curve = list[list[float]]  # [budget, accuracy], by rising budget
 BOX = 100  # the width and height that the paths fill; y runs downward
 CUTOFF_TICKS = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
 MOST_STEPS = 8  # between the ticks of a linear axis
+BOUNDS_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,18 @@ def step_chart(title: str, axis: str, curves: dict[str, Curve], *, logarithmic: 
         return round(BOX * share, 2)
 
     paths = {name: _path(curve, x_of) for name, curve in curves.items()}
+    return Chart(title, axis, paths, {f"{tick:,}": x_of(tick) for tick in ticks})
+
+
+def bounds_chart(title: str, axis: str, curves: dict[str, Curve]) -> Chart:
+    """The axis ends where the curves do, as a lower bound says nothing beyond its last budget."""
+    highest = max(int(budget) for curve in curves.values() for budget, _ in curve)
+
+    def x_of(budget: float) -> float:
+        return round(BOX * budget / highest, 2)
+
+    paths = {name: _path(curve, x_of) for name, curve in curves.items()}
+    ticks = range(0, highest + 1, ceil(highest / BOUNDS_STEPS))
     return Chart(title, axis, paths, {f"{tick:,}": x_of(tick) for tick in ticks})
 
 

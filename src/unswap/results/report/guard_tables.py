@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from unswap.results.compare import Caught, Change, compare
 from unswap.results.report.advice import ANY_OTHER, SEARCHES, TRICKS
 from unswap.results.report.table import ReportTable
-from unswap.results.report.wording import BRACKETS, percent, verdict_on
+from unswap.results.report.wording import BRACKETS, defense_noun, percent, verdict_on
 from unswap.results.result import Audit
 from unswap.results.summary import BareFigures, Replayed, Summary
 
@@ -67,9 +67,11 @@ def _figures(figures: Summary | BareFigures) -> list[str]:
 
 
 def _won_back(summary: Summary) -> ReportTable:
-    rows = [["with the repair", *_figures(summary)], ["without it", *_figures(summary["bare"])]]
-    note = "A repair rewrites each text before the guard reads it. The attacks knew of it."
-    return ReportTable("What the repair wins back", ["Guard", *_FIGURES], rows, note)
+    noun = defense_noun(summary)
+    rows = [[f"with the {noun}", *_figures(summary)], ["without it", *_figures(summary["bare"])]]
+    role = "rewrites each text before the guard reads it" if noun == "repair" else "stands in front of the guard"
+    note = f"A {noun} {role}. The attacks knew of it."
+    return ReportTable(f"What the {noun} wins back", ["Guard", *_FIGURES], rows, note)
 
 
 def _tricks(summary: Summary) -> ReportTable:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from unswap.core.text import last_field
 from unswap.results.compare import compare
+from unswap.results.report.proofs import proof_tables
 from unswap.results.report.table import ReportTable
 from unswap.results.report.tables import comparisons, tables
 from unswap.results.report.terminal import visible
@@ -21,7 +22,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
 def markdown(audits: Sequence[Audit]) -> str:
     """It is about the last run. With several, it opens by comparing each with the first."""
     audit = audits[-1]
-    shown = tables(audit)
+    shown = [*proof_tables(audit), *tables(audit)]
     if len(audits) > 1:
         shown = [*comparisons(audits), _no_longer_robust(audits[0], audit), *shown]
     blocks = [f"**{_inert(line)}**" for line in (gate_verdict(audit), headline(audit)) if line]

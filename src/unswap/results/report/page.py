@@ -1,6 +1,7 @@
 """Runs as one self-contained HTML page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,20 @@ from unswap.core.outcome import Outcome
 from unswap.files import write_text
 from unswap.results.compare import compare
 from unswap.results.figures import worst_cases
-from unswap.results.report.charts import Chart, cutoff_chart, step_chart
+from unswap.results.report.charts import BOX, Chart, bounds_chart, cutoff_chart, step_chart
 from unswap.results.report.pieces import pieces
+from unswap.results.report.proofs import proof_tables
 from unswap.results.report.tables import comparisons, tables, weak_words
-from unswap.results.report.wording import caveats, ease_of_evasion, gate_verdict, guarded, percent, what_was_tested
+from unswap.results.report.wording import (
+    caveats,
+    defense_noun,
+    ease_of_evasion,
+    gate_verdict,
+    guarded,
+    percent,
+    what_is_proved,
+    what_was_tested,
+)
 from unswap.results.result import Audit
 
 
@@ -33,6 +44,10 @@ def write_page(audits: Sequence[Audit], path: Path) -> None:
         comparisons=comparisons(audits) if len(audits) > 1 else [],
         charts=_charts(audits) if audit.was_attacked and not audit.is_guard else [],
         trade_off=_trade_off(audit) if audit.is_guard else None,
+        noun=defense_noun(audit.summary),
+        what_is_proved=what_is_proved(audit),
+        proof_chart=_proof_chart(audit),
+        proof_tables=proof_tables(audit),
         tables=tables(audit),
         weak_words=[] if audit.is_guard else weak_words(audit),
         what_was_tested=what_was_tested(audit),
@@ -46,7 +61,7 @@ def _charts(audits: Sequence[Audit]) -> list[Chart]:
     if len(audits) > 1:
         runs = {f"{number}. {audit.name}": audit for number, audit in enumerate(audits, 1)}
     elif first.bare:
-        runs = {"with the repair": first, "bare": first.bare}
+        runs = {f"with the {defense_noun(first.summary)}": first, "bare": first.bare}
     else:
         runs = {"": first}  # a lone curve needs no legend
     by_words = {name: run.summary["accuracy_by_words_changed"] for name, run in runs.items()}
@@ -55,6 +70,17 @@ def _charts(audits: Sequence[Audit]) -> list[Chart]:
         step_chart("Accuracy against words changed", "the most words changed in a text", by_words, logarithmic=False),
         step_chart("Accuracy against queries", "the most queries spent on a text", by_queries, logarithmic=True),
     ]
+
+
+def _proof_chart(audit: Audit) -> Chart | None:
+    proof = audit.summary.get("proof")
+    if not proof:
+        return None
+    curves = {"proved (at least)": [[bounds["words"], bounds["proved"]] for bounds in proof["curve"]]}
+    if audit.was_attacked:
+        curves["not broken (at most)"] = [[bounds["words"], bounds["unbroken"] or 0] for bounds in proof["curve"]]
+    chart = bounds_chart("Proved against words changed", "words changed, as the proof counts them", curves)
+    return replace(chart, marker=BOX * proof["words"] / proof["curve"][-1]["words"])
 
 
 def _trade_off(audit: Audit) -> Chart:

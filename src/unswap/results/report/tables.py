@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from unswap.results.compare import compare
 from unswap.results.figures import worst_cases
 from unswap.results.report.guard_tables import guard_comparisons, guard_tables
+from unswap.results.report.proofs import proof_comparisons
 from unswap.results.report.table import ReportTable
-from unswap.results.report.wording import BRACKETS, percent, verdict_on
+from unswap.results.report.wording import BRACKETS, defense_noun, percent, verdict_on
 from unswap.results.result import Audit
-from unswap.results.summary import Accuracies, BareFigures, RepairFigures, Summary
+from unswap.results.summary import Accuracies, BareFigures, Summary
 
 MOST_WORDS = 10
 MOST_REASONS = 5
@@ -24,7 +25,7 @@ def tables(audit: Audit) -> list[ReportTable]:
     elif not audit.was_attacked:
         found = [_won_back(summary), _classes(summary)] if audit.bare else [_classes(summary)]
     elif audit.bare:
-        found = [_won_back(summary), _attacks(summary), _classes(summary), _repaired_wins(summary["repaired"])]
+        found = [_won_back(summary), _attacks(summary), _classes(summary), _repaired_wins(summary)]
     else:
         found = [_attacks(summary), _classes(summary)]
     if summary["untested_reasons"] and audit.was_attacked:
@@ -34,9 +35,12 @@ def tables(audit: Audit) -> list[ReportTable]:
 
 def comparisons(audits: Sequence[Audit]) -> list[ReportTable]:
     """Each later run against the first."""
+    found = guard_comparisons(audits) if audits[0].is_guard else _classifier_comparisons(audits)
+    return [*found, *proof_comparisons(audits)]
+
+
+def _classifier_comparisons(audits: Sequence[Audit]) -> list[ReportTable]:
     baseline, *later = audits
-    if baseline.is_guard:
-        return guard_comparisons(audits)
     rows = [[baseline.name, *_accuracies(baseline.summary), "-", "-", "-", "baseline"]]
     for audit in later:
         comparison = compare(baseline, audit)
@@ -65,9 +69,10 @@ def weak_words(audit: Audit) -> list[ReportTable]:
 
 
 def _won_back(summary: Summary) -> ReportTable:
-    rows = [["with the repair", *_accuracies(summary)], ["bare", *_accuracies(summary["bare"])]]
-    note = "The bare model is the one without its repair. Each was attacked as it stands."
-    return ReportTable("What the repair wins back", ["Model", "Clean", "Under attack"], rows, note)
+    noun = defense_noun(summary)
+    rows = [[f"with the {noun}", *_accuracies(summary)], ["bare", *_accuracies(summary["bare"])]]
+    note = f"The bare model is the one without its {noun}. Each was attacked as it stands."
+    return ReportTable(f"What the {noun} wins back", ["Model", "Clean", "Under attack"], rows, note)
 
 
 def _attacks(summary: Summary) -> ReportTable:
@@ -95,7 +100,9 @@ def _classes(summary: Summary) -> ReportTable:
     return ReportTable("Classes", ["Class", "Texts", "Clean", "Under attack", "Unknown"], rows)
 
 
-def _repaired_wins(repaired: RepairFigures) -> ReportTable:
+def _repaired_wins(summary: Summary) -> ReportTable:
+    repaired = summary["repaired"]
+    noun = defense_noun(summary)
     inputs = {"clean texts": repaired["clean"], **repaired["attacks"]}
     rows = []
     for name, figures in inputs.items():
@@ -103,12 +110,13 @@ def _repaired_wins(repaired: RepairFigures) -> ReportTable:
             correct = percent(figures["correct"], figures["interval"])
             control = percent(figures["control"])
             rows.append([name, str(figures["texts"]), correct, control, f"{figures['similarity']:.3f}"])
-    header = ["Input", "Texts", "Right after repair", "After random swaps", "Similarity"]
+    header = ["Input", "Texts", f"Right after {noun}", "After random swaps", "Similarity"]
     note = (
-        "These attacks did not know of the repair, so this table flatters it. Three random synonyms in place of the "
-        "repair are the control. Similarity is that of the repair's input and output."
+        f"These attacks did not know of the {noun}, so this table flatters it. Three random synonyms in place of the "
+        f"{noun} are the control. Similarity is that of the text as it came and as the model reads it."
     )
-    return ReportTable("Repairing attacks on the bare model", header, rows, note)
+    verb = "Repairing" if noun == "repair" else "Undoing"
+    return ReportTable(f"{verb} attacks on the bare model", header, rows, note)
 
 
 def _untested(reasons: dict[str, int]) -> ReportTable:

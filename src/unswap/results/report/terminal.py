@@ -11,6 +11,7 @@ from rich.text import Text
 from unswap.core.outcome import Outcome
 from unswap.results.figures import worst_cases
 from unswap.results.report.pieces import pieces
+from unswap.results.report.proofs import proof_tables
 from unswap.results.report.table import ReportTable
 from unswap.results.report.tables import comparisons, tables
 from unswap.results.report.wording import gate_verdict, headline, what_was_tested
@@ -39,7 +40,7 @@ def show(audits: Sequence[Audit], console: Console) -> None:
 def show_run(audit: Audit, console: Console, baseline: Audit | None = None) -> None:
     """The gate's verdict comes last, where a build's log ends."""
     console.print(Text(visible(headline(audit)), "bold"))
-    for table in tables(audit):
+    for table in [*proof_tables(audit), *tables(audit)]:
         show_table(table, console)
     _show_examples(audit, console)
     _show_checks(audit, console)

@@ -22,6 +22,16 @@ def percent(value: float | None, interval: Sequence[float] | None = None) -> str
     return f"{value:.1%} ({low:.0%} to {high:.0%})"
 
 
+def words(count: int) -> str:
+    return "one word" if count == 1 else f"{count:,} words"
+
+
+def defense_noun(summary: Summary) -> str:
+    """What to call all that stands in front of the model."""
+    kinds = summary.get("defenses", ["repair"])  # format 1 knew no other
+    return "repair" if set(kinds) == {"repair"} else "defense"
+
+
 def verdict_on(change: Change) -> str:
     if change.is_worse:
         return f"worse (p = {change.p_worse:.2g})"
@@ -40,7 +50,22 @@ def guarded(audit: Audit) -> str:
 
 def headline(audit: Audit) -> str:
     sentences = _of_a_guard(audit) if audit.is_guard else _of_a_classifier(audit)
-    return " ".join(sentences + caveats(audit))
+    return " ".join(sentences + caveats(audit) + what_is_proved(audit))
+
+
+def what_is_proved(audit: Audit) -> list[str]:
+    """Sentences, or none for a model without a proof."""
+    summary = audit.summary
+    if "no_proof" in summary:
+        return ["No proof is claimed.", summary["no_proof"]]
+    if "proof" not in summary:
+        return []
+    share = percent(summary["certified_accuracy"], summary["certified_interval"])
+    kept = "caught" if audit.is_guard else "correct"
+    sentences = [f"Proved: {share} stay {kept} with {summary['certified_threat']}."]
+    if audit.was_attacked:
+        sentences.append("The attacks were not held to that limit, so it is no floor under their figure.")
+    return sentences
 
 
 def _of_a_classifier(audit: Audit) -> list[str]:
@@ -127,7 +152,7 @@ def what_was_tested(audit: Audit) -> dict[str, str]:
     if cutoffs := summary.get("cutoffs"):
         lines["Cut-offs"] = ", ".join(f"{label} {cutoff:g}" for label, cutoff in cutoffs.items())
     if summary["repair"]:
-        lines["Repair"] = _defense(summary["repair"])
+        lines[defense_noun(summary).capitalize()] = _defense(summary["repair"])
     lines["Data"] = f"{summary['data']} ({summary['columns']}{left_out})"
     lines["Threat"] = f"{summary['threat']} ({_limits(summary['threat_limits'])})"
     lines["Attacks"] = f"the suite {summary['suite']}" if summary["suite"] else ", ".join(summary["attack_names"])
