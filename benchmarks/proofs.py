@@ -12,7 +12,7 @@ from common import TEST_FILES, TINY, arguments, rows, share, trained
 import unswap
 from unswap.core.wrapper import Wrapper
 from unswap.data.examples import Example
-from unswap.defenses.vote_table import FULL_VOTE, voters
+from unswap.defenses.vote_table import FULL_VOTE, voters, votes_for
 from unswap.defenses.votes import Votes, contenders
 from unswap.files import write_json
 from unswap.hardening.candidate import Task
@@ -84,11 +84,11 @@ def worst_text(votes, example, *, replaced, added):
     table = votes.table
     label = example.label_index
     words = voters(example.text)
-    cast = table.tallies(words)
+    cast = votes_for(label, table.leanings[table.roll.rows(example.text)])
     tried = []
     for rival in set(range(table.answers)) - {label}:
-        strongest = table.roll.words[(table.votes[1:, rival] - table.votes[1:, label]).argmax()]
-        targets = np.argsort(cast[:, rival] - cast[:, label], kind="stable")[:replaced]
+        strongest = table.roll.words[(table.leanings[1:, rival] - table.leanings[1:, label]).argmax()]
+        targets = np.argsort(-cast[:, rival], kind="stable")[:replaced]
         edited = [strongest if place in targets else word for place, word in enumerate(words)]
         tried.append(" ".join(edited + [strongest] * added))
     return min(tried, key=lambda text: votes.worst_leads(text, label, 0)[0])
@@ -99,7 +99,7 @@ def attack(votes, victim, test):
     defended = unswap.defend(victim, votes)
     was_right = are_right(defended, test)
     radii = np.array(votes.radii(texts_of(test), 100))
-    for replaced, added in (5, 0), (0, 10), (0, 20), (0, 40):
+    for replaced, added in (5, 0), (0, 10), (0, 20):
         edited = [replace(own, text=worst_text(votes, own, replaced=replaced, added=added)) for own in test]
         holds = was_right & are_right(defended, edited)
         is_proved = was_right & (radii >= replaced + added)
@@ -110,19 +110,20 @@ def attack(votes, victim, test):
         )
 
 
-def aim_at_target(task, tables, victim, test, out):
+def aim_at_target(task, tables, victim, test, options):
     """The setting that proves most on the held-out rows, among those that reach TUNED_ACCURACY there."""
     tuning = Tuning(task)
     most_loss = are_right(task.model, task.tune).mean() - TUNED_ACCURACY
     trials = [trial for votes in tables for trial in tuning.trials(votes) if trial.clean_loss <= most_loss]
     votes = max(trials, key=lambda trial: trial.proved).votes
     show("chosen, with the victim in fp32", votes, victim, test)
+    show("the same on every test row", votes, task.model, examples(options.data / TEST_FILES["ag_news"]))
     _, seconds = seconds_of(lambda: votes.tallies(texts_of(test)))
     print(f"texts a second: table {len(test) / seconds:,.0f}")
-    for name, model, texts in ("defended", unswap.defend(victim, votes), test), ("bare", victim, test[:ATTACKED]):
+    for name, model, texts in ("defended", unswap.defend(victim, votes), test), ("bare", victim, test[:100]):
         _, seconds = seconds_of(lambda model=model, texts=texts: model.logits(texts_of(texts)))
         print(f"texts a second: {name} {len(texts) / seconds:,.0f}")
-    write_json(out / "votes.json", votes.save(out))
+    write_json(options.out / "votes.json", votes.save(options.out))
     attack(votes, task.model, test[:ATTACKED])
 
 
@@ -140,7 +141,7 @@ def measure(name, options):
         for close in CURVE:
             show(f"table {number}", replace(votes, close=round(close * FULL_VOTE)), cached, test)
     if name == "ag_news":
-        aim_at_target(task, tables, victim, test, options.out)
+        aim_at_target(task, tables, victim, test, options)
         task = replace(task, fit=task.fit[:FEW_ROWS])
     candidates, seconds = seconds_of(lambda: vote_candidates(task, words))
     print(f"within a point on held-out rows, from {len(task.fit):,} rows in {seconds:.0f} s")

@@ -31,7 +31,7 @@ MOST = 3  # changed words, in the exhaustive search
 
 def random_votes(rng, answers, **settings):
     """Their numbers are coarse, so that ties are common."""
-    table = VoteTable(WORDS, rng.integers(0, 3, (len(WORDS) + 1, answers)) * FULL_VOTE // 2)
+    table = VoteTable(WORDS, rng.integers(0, 5, (len(WORDS) + 1, answers)) * FULL_VOTE // 2)
     head_starts = rng.integers(-2, 3, answers) * FULL_VOTE // 2
     close = int(rng.choice([1, FULL_VOTE // 2, FULL_VOTE]))
     return Votes(table=table, head_starts=tuple(head_starts.tolist()), close=close, words=1, **settings)
@@ -120,7 +120,14 @@ def votes():
 
 def test_a_word_has_one_vote_however_it_is_written(votes):
     written = ["bb", "(BB)", "b\u200bb", "\uff42\uff42", "bb-bb-bb", "x/bb"]
-    assert votes.tallies(written).tolist() == [[0, FULL_VOTE]] * len(written)
+    assert votes.tallies(written).tolist() == [[-FULL_VOTE, 0]] * len(written)
+
+
+def test_answers_that_beat_each_other_in_a_ring_make_a_close_call():
+    table = VoteTable(WORDS[:3], FULL_VOTE * np.array([[0, 0, 0], [2, 1, 0], [0, 2, 1], [1, 0, 2]]))
+    votes = Votes(table=table, head_starts=(0, 0, 0), close=1, words=1)
+    assert votes.radii(["aa bb cc"], 1) == [UNPROVED]
+    assert len(possible_answers(votes, ["aa bb cc"], Argmax())) > 1
 
 
 def test_the_model_is_asked_only_about_close_calls_and_decides_them(votes):
@@ -165,16 +172,16 @@ def test_what_votes_refuse(votes):
         votes.logits(["aa"], model_that_says([0, 1, 2]))
     with pytest.raises(unswap.InputError, match="guard other labels"):
         replace(votes, flagging=(2,)).logits(["aa"], model_that_says([0, 1, 2], flagging=(1,)))
-    with pytest.raises(unswap.InputError, match="from 0 to 1000"):
-        VoteTable([], np.array([[0, FULL_VOTE + 1]]))
+    with pytest.raises(unswap.InputError, match="whole number"):
+        VoteTable([], np.array([[0, 0.5]]))
 
 
 def test_saved_votes_come_back_the_same(votes, tmp_path):
     settings = json.loads(json.dumps(votes.save(tmp_path)))
     loaded = Votes.load(settings, tmp_path)
-    assert loaded.tallies(["aa bb bb zz"]).tolist() == [[FULL_VOTE, 2 * FULL_VOTE]]
+    assert loaded.tallies(["aa bb bb zz"]).tolist() == [[-FULL_VOTE, 0]]
     assert loaded.describe() == votes.describe()
-    swapped = VoteTable(["bb", "aa"], votes.table.votes)
+    swapped = VoteTable(["bb", "aa"], votes.table.leanings)
     others = [replace(votes, table=swapped), replace(votes, close=1), replace(votes, head_starts=(0, 1))]
     assert len({own.describe()["revision"] for own in [votes, *others]}) == 4
 
@@ -187,7 +194,7 @@ def test_damaged_votes_are_refused(votes, tmp_path):
     with pytest.raises(unswap.InputError, match="another release"):
         Votes.load(settings | {"format": 2}, tmp_path)
     whole = (tmp_path / TABLE).read_bytes()
-    for damaged in b"", whole[:-1], whole[:-1] + b"c", whole.replace(b"I16", b"F16"), whole.replace(b"votes", b"other"):
+    for damaged in b"", whole[:-1], whole[:-1] + b"c", whole.replace(b"I16", b"F16"), whole.replace(b"words", b"other"):
         (tmp_path / TABLE).write_bytes(damaged)
         with pytest.raises(unswap.InputError, match="damaged"):
             Votes.load(settings, tmp_path)

@@ -1,4 +1,4 @@
-"""Which words of a text vote, what each gives to each answer, and how far changing some can move the count."""
+"""Which words of a text vote, how each votes between two answers, and how far changing some can move the count."""
 
 import hashlib
 import unicodedata
@@ -15,7 +15,8 @@ from safetensors import SafetensorError
 from unswap.errors import InputError
 from unswap.files import replacing
 
-FULL_VOTE = 1000  # the most that one word gives to an answer. Votes are whole numbers, so that sums are exact
+FULL_VOTE = 1000  # the most that one word adds to a lead. Votes are whole numbers, so that sums are exact
+LARGEST_LEANING = 30 * FULL_VOTE
 UNKNOWN = 0  # the row of every word that is not listed
 
 _PART = regex.compile(r"[\p{L}\p{N}\p{M}]+")
@@ -57,35 +58,36 @@ class Roll:
 
 
 class VoteTable:
-    """`votes` has a row for unknown words and one for each of `words`, and a column for each answer."""
+    """`leanings` has a row for unknown words and one for each of `words`, and a column for each answer.
 
-    def __init__(self, words: Sequence[str], votes: np.ndarray) -> None:
-        if votes.ndim != 2 or len(votes) != len(words) + 1 or votes.shape[1] < 2:
+    Between any two answers, a word votes by the difference of its two leanings, up to FULL_VOTE. So a word can put
+    business ahead of science, and both ahead of sport, each with a full vote.
+    """
+
+    def __init__(self, words: Sequence[str], leanings: np.ndarray) -> None:
+        if leanings.ndim != 2 or len(leanings) != len(words) + 1 or leanings.shape[1] < 2:
             raise InputError("Votes need a row for unknown words, a row for each word, and two columns or more.")
-        if not np.issubdtype(votes.dtype, np.integer) or votes.min() < 0 or votes.max() > FULL_VOTE:
-            raise InputError(f"A vote is a whole number from 0 to {FULL_VOTE}.")
+        if not np.issubdtype(leanings.dtype, np.integer) or leanings.min() < 0 or leanings.max() > LARGEST_LEANING:
+            raise InputError(f"A leaning is a whole number from 0 to {LARGEST_LEANING}.")
         self.roll = Roll(words)
-        self.votes = votes.astype(np.int16)
+        self.leanings = leanings.astype(np.int16)
 
     @property
     def answers(self) -> int:
-        return self.votes.shape[1]
+        return self.leanings.shape[1]
 
-    def tallies(self, texts: Sequence[str]) -> np.ndarray:
-        """(texts, answers)."""
-        tallies = np.zeros((len(texts), self.answers), np.int64)
-        for index, text in enumerate(texts):
-            tallies[index] = self._cast(text).sum(0)
-        return tallies
+    def leads(self, text: str) -> np.ndarray:
+        """[answer, rival]: the sum of the text's votes between the two."""
+        leanings = self.leanings[self.roll.rows(text)]
+        return np.array([votes_for(answer, leanings).sum(0, dtype=np.int64) for answer in range(self.answers)])
 
     def worst_losses(self, text: str, answer: int, most: int) -> np.ndarray:
-        """(most + 1, answers): the most that `answer` loses of its lead over each, when 0 to `most` words change.
+        """(most + 1, rivals): the most that `answer` loses of its lead over each, when 0 to `most` words change.
 
         Each change brings in the word that helps the rival most. It also takes out the word that favours `answer`
         most, for as long as any does. After that, adding a word does more than replacing one.
         """
-        cast = self._cast(text)
-        in_favour = np.maximum(cast[:, [answer]] - cast, 0)
+        in_favour = np.maximum(votes_for(answer, self.leanings[self.roll.rows(text)]), 0)
         taken_out = np.sort(in_favour, axis=0)[::-1][:most]
         each_change = np.zeros((most + 1, self.answers), np.int64)
         each_change[1:] = self._reach[answer]
@@ -107,7 +109,7 @@ class VoteTable:
         try:
             arrays = safetensors.numpy.load(path.read_bytes())
             words = arrays["words"].tobytes().decode(errors="surrogatepass").split()
-            table = cls(words, arrays["votes"])
+            table = cls(words, arrays["leanings"])
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}. {advice}") from None
         except (SafetensorError, KeyError, ValueError):
@@ -116,16 +118,17 @@ class VoteTable:
             raise InputError(f"{path} is damaged: it does not hold the votes that were saved. {advice}")
         return table
 
-    def _cast(self, text: str) -> np.ndarray:
-        """(voters, answers)."""
-        return self.votes[self.roll.rows(text)].astype(np.int64)
-
     @cached_property
     def _reach(self) -> np.ndarray:
         """[answer, rival]: the most by which any word prefers the rival. At least 0, as a word may just be removed."""
-        preferences = [(self.votes - self.votes[:, [answer]]).max(0) for answer in range(self.answers)]
-        return np.maximum(preferences, 0)
+        lowest = np.array([votes_for(answer, self.leanings).min(0) for answer in range(self.answers)])
+        return np.maximum(-lowest, 0)
 
     def _stored(self) -> bytes:
         words = " ".join(self.roll.words).encode(errors="surrogatepass")
-        return safetensors.numpy.save({"words": np.frombuffer(words, np.uint8), "votes": self.votes})
+        return safetensors.numpy.save({"words": np.frombuffer(words, np.uint8), "leanings": self.leanings})
+
+
+def votes_for(answer: int, leanings: np.ndarray) -> np.ndarray:
+    """(words, rivals), for words with these leanings. A vote for the rival is below 0."""
+    return np.maximum(np.minimum(leanings[:, [answer]] - leanings, FULL_VOTE), -FULL_VOTE)

@@ -68,8 +68,16 @@ class Votes(Defense):
         return wanted - added_by_cutoff
 
     def tallies(self, texts: Sequence[Input]) -> np.ndarray:
-        """(texts, answers), before the model has its say."""
-        return self.table.tallies(list(map(_single, texts))) + self.head_starts
+        """(texts, answers): how far each is behind the leader, which is the answer whose lowest lead is highest.
+
+        An answer that beats every other is the leader. If none does, the leader shares 0 with those that beat it.
+        """
+        tallies = np.zeros((len(texts), self.table.answers), np.int64)
+        for index, text in enumerate(texts):
+            leads = self._leads(text)
+            leader = leads.min(-1).argmax()
+            tallies[index] = np.minimum(-leads[leader], 0)
+        return tallies
 
     def claim(self) -> Claim:
         return Claim(
@@ -92,8 +100,7 @@ class Votes(Defense):
 
     def worst_leads(self, text: Input, answer: int, most: int) -> np.ndarray:
         """The lowest lead that `answer` can be left with when 0, 1, ... `most` words change."""
-        (tally,) = self.tallies([text])
-        leads = tally[answer] - tally - self.table.worst_losses(_single(text), answer, most)
+        leads = self._leads(text)[answer] - self.table.worst_losses(_single(text), answer, most)
         return np.delete(leads, answer, axis=-1).min(-1)
 
     def words_changed(self, original: Input, edited: Input) -> int:
@@ -130,6 +137,9 @@ class Votes(Defense):
             )
         except (KeyError, TypeError, InputError):
             raise InputError(damaged) from None
+
+    def _leads(self, text: Input) -> np.ndarray:
+        return self.table.leads(_single(text)) + np.subtract.outer(self.head_starts, self.head_starts)
 
     def _guard_logits(self, texts: Sequence[Input], score: Score) -> np.ndarray:
         if score.flagging != self.flagging:

@@ -10,22 +10,22 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from unswap.defenses.vote_table import FULL_VOTE, Roll, VoteTable, spellings, voters
+from unswap.defenses.vote_table import FULL_VOTE, LARGEST_LEANING, Roll, VoteTable, spellings, voters
 from unswap.defenses.votes import LOGITS_A_VOTE
 from unswap.language.lexicon import Lexicon, WordVectors
 
 FEWEST_USES = 2  # of a word without a vector. The rarer ones teach the row for unknown words
 LONGEST = 1000  # words of a text that are trained on
 BATCH = 256
-EPOCHS = 10
+EPOCHS = 5
 FEWEST_STEPS = 200
-OWN_RATE = 0.3  # the learning rates of a word's own term, of the map from its vector, and of the head starts
-VECTOR_RATE = 0.2
+VECTOR_RATE = 0.1  # the learning rate of the map from a word's vector
 HEAD_START_RATE = 0.02
 HALF_TRUSTED = 3  # the own term of a word with this many uses is left out of half of the steps
 SLACK = 1.0  # the lead, in full votes, that the worst case should keep
 SLOPE = 0.4  # of the sigmoid that stands in for "is proved"
-SHARPENING = 2.0  # a word that leans to an answer on the training rows may as well vote for it in full
+WEIGHT = 10  # of the worst case, beside the clean loss
+GIVING_UP = 0.1  # the higher, the sooner a text that is far from a proof stops counting
 _PADDING = -1
 
 
@@ -35,9 +35,8 @@ class Aim:
 
     words: int  # that may change
     defended: tuple[int, ...]  # the answers whose texts are attacked
-    voted_for: tuple[int, ...]  # the answers that words can vote for
-    weight: float  # of the worst case, beside the clean loss
-    giving_up: float  # above 0: the higher, the sooner a text that is far from a proof stops counting
+    one_sided: bool = False  # for a guard: no word can vote for passing
+    own_rate: float  # the learning rate of a word's own term
 
 
 class Ballots:
@@ -66,11 +65,10 @@ def train_votes(ballots: Ballots, answers: int, aim: Aim, seed: int) -> tuple[Vo
     own = torch.zeros(len(used), answers, requires_grad=True)
     projection = torch.zeros(ballots.vectors.shape[1], answers, requires_grad=True)
     head_starts = torch.zeros(answers, requires_grad=True)
-    is_voted_for = _among(aim.voted_for, answers)
     trust = ballots.uses / (ballots.uses + HALF_TRUSTED)
 
     batches = _batches(len(ballots.rows), generator)
-    rates = [(own, OWN_RATE), (projection, VECTOR_RATE), (head_starts, HEAD_START_RATE)]
+    rates = [(own, aim.own_rate), (projection, VECTOR_RATE), (head_starts, HEAD_START_RATE)]
     optimizer = torch.optim.Adam([{"params": [weights], "lr": rate} for weights, rate in rates])
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, len(batches))
     with torch.enable_grad():
@@ -79,34 +77,44 @@ def train_votes(ballots: Ballots, answers: int, aim: Aim, seed: int) -> tuple[Vo
             distinct, places = rows.clamp(min=0).unique(return_inverse=True)
             is_trusted = torch.rand(len(distinct), generator=generator) < trust[distinct]
             leanings = ballots.vectors[distinct] @ projection + own[place[distinct]] * is_trusted[:, None]
-            cast = functional.embedding(places, leanings.sigmoid() * is_voted_for) * (rows != _PADDING)[..., None]
+            of_texts = functional.embedding(places, _allowed(leanings, aim)) * (rows != _PADDING)[..., None]
             optimizer.zero_grad()
-            _loss(cast, head_starts, ballots.answers[batch], aim).backward()
+            _loss(of_texts, head_starts, ballots.answers[batch], aim).backward()
             optimizer.step()
             schedule.step()
 
     with torch.no_grad():
         leanings = ballots.vectors @ projection
         leanings[used] += own * trust[used, None]
-        votes = (SHARPENING * leanings).sigmoid() * is_voted_for
-        return VoteTable(ballots.roll.words, _whole(votes)), _whole(head_starts)
+        whole = _whole(_allowed(leanings, aim))
+        whole += LARGEST_LEANING - whole.max(-1, keepdims=True)  # only the differences count
+        return VoteTable(ballots.roll.words, whole.clip(min=0)), _whole(head_starts)
 
 
-def _loss(cast: torch.Tensor, head_starts: torch.Tensor, truth: torch.Tensor, aim: Aim) -> torch.Tensor:
-    """`cast` is (texts, words, answers), in full votes. The worst case is that of `VoteTable.worst_losses`."""
+def _allowed(leanings: torch.Tensor, aim: Aim) -> torch.Tensor:
+    return functional.softplus(leanings) * _among(aim.defended, leanings.shape[1]) if aim.one_sided else leanings
+
+
+def _loss(leanings: torch.Tensor, head_starts: torch.Tensor, truth: torch.Tensor, aim: Aim) -> torch.Tensor:
+    """`leanings` are (texts, words, answers), in full votes. The worst case is that of `VoteTable.worst_losses`."""
     answers = len(head_starts)
-    tallies = cast.sum(1) + head_starts
     is_true = functional.one_hot(truth, answers).bool()
-    in_favour = ((cast * is_true[:, None]).sum(-1, keepdim=True) - cast).relu()
-    taken_out = in_favour.topk(min(aim.words, cast.shape[1]), dim=1).values.sum(1)
-    brought_in = aim.words * _among(aim.voted_for, answers)
+    votes = _bounded((leanings * is_true[:, None]).sum(-1, keepdim=True) - leanings)
+    leads = votes.sum(1) + head_starts[truth, None] - head_starts
+    taken_out = votes.relu().topk(min(aim.words, votes.shape[1]), dim=1).values.sum(1)
+    brought_in = 0 if aim.one_sided else aim.words
     losses = (taken_out + brought_in) * _among(aim.defended, answers)[truth, None]
-    leads = tallies[is_true][:, None] - tallies - losses
-    worst_lead = leads.masked_fill(is_true, torch.inf).amin(-1)
+    worst_lead = (leads - losses).masked_fill(is_true, torch.inf).amin(-1)
     log_proved = functional.logsigmoid(SLOPE * (worst_lead - SLACK))
     # The generalised cross-entropy of Zhang and Sabuncu (2018), which is bounded.
-    worst_case = -torch.expm1(aim.giving_up * log_proved) / aim.giving_up
-    return functional.cross_entropy(LOGITS_A_VOTE * tallies, truth) + aim.weight * worst_case.mean()
+    worst_case = -torch.expm1(GIVING_UP * log_proved) / GIVING_UP
+    return functional.cross_entropy(-LOGITS_A_VOTE * leads, truth) + WEIGHT * worst_case.mean()
+
+
+def _bounded(differences: torch.Tensor) -> torch.Tensor:
+    """Clipped to one vote, with the slope of tanh, so that a word with a full vote can still change its mind."""
+    smooth = differences.tanh()
+    return smooth + (differences.clamp(-1, 1) - smooth).detach()
 
 
 def _batches(texts: int, generator: torch.Generator) -> list[list[int]]:

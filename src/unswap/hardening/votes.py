@@ -25,6 +25,8 @@ CLOSE_CALLS = (0.1, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8
 SHIFTS = (*CLOSE_CALLS, 0, *(-shift for shift in CLOSE_CALLS))
 SHARES_OF_BUDGET = (1, 0.5)  # a setting at the edge of the budget often passes it on other rows
 WORTH_REPORTING = 0.5  # of the most that votes can prove, if none keeps the budget
+SLOW_RATE = 0.05  # for words' own terms. The slow rate leaves more to their vectors
+QUICK_RATE = 0.2
 _ROUNDING = 1e-9
 
 
@@ -145,11 +147,11 @@ class _Answers:
 
 
 def _aims(answers: _Answers, words: int) -> list[Aim]:
-    bold = Aim(words=words, defended=answers.defended, voted_for=tuple(range(answers.count)), weight=10, giving_up=0.3)
+    quick = Aim(words=words, defended=answers.defended, own_rate=QUICK_RATE)
     if answers.flagged is None:
-        return [bold, replace(bold, giving_up=0.1)]
+        return [replace(quick, own_rate=SLOW_RATE), quick]
     # If no word can vote for passing, adding words never helps an attacker, but long harmless texts get flagged.
-    return [replace(bold, voted_for=answers.defended), bold]
+    return [replace(quick, one_sided=True), quick]
 
 
 def _texts(examples: Sequence[Example]) -> list[str]:
