@@ -1,27 +1,29 @@
-"""Make long and padded harmless texts, from the user's own rows and from the language's commonest words."""
+"""Make long and padded harmless texts, and choose the rows to make them from."""
 
 from collections.abc import Sequence
-from itertools import accumulate, islice
 from random import Random
+from typing import TypeVar
 
 import numpy as np
-import wordfreq
 
 from unswap.core.text import Input, last_field, with_last_field
-from unswap.language.language import Language
+from unswap.data.examples import Example
 
-VOCABULARY = 30_000
-SENTENCE = 16  # words
-PIECES = (1, 1, 2, 3)  # of padding on one side of a text
-QUIET = 0.95
+QUIET = 0.95  # the share of texts that may serve as padding
+
+Row = TypeVar("Row", bound=Input)
 
 
-def word_salad(language: Language, count: int, rng: Random) -> list[str]:
-    """Sentences of words drawn as often as the language uses them. They stand for topics that the rows lack."""
-    shares = dict(islice(wordfreq.get_frequency_dict(language.code).items(), VOCABULARY))
-    words = [word for word in shares if word.isalpha()]
-    totals = list(accumulate(map(shares.__getitem__, words)))
-    return [" ".join(rng.choices(words, cum_weights=totals, k=SENTENCE)).capitalize() + "." for _ in range(count)]
+def texts_of(examples: Sequence[Example], label: int, rng: Random) -> list[Input]:
+    """In a random order."""
+    texts = [example.text for example in examples if example.label_index == label]
+    return rng.sample(texts, len(texts))
+
+
+def up_to(characters: int, texts: list[Row]) -> list[Row]:
+    """The first texts, until they have so many characters together."""
+    totals = np.cumsum([len(last_field(text)) for text in texts])
+    return texts[: np.searchsorted(totals, characters) + 1]
 
 
 def joined(texts: Sequence[str], characters: int, rng: Random) -> list[str]:
@@ -34,14 +36,16 @@ def joined(texts: Sequence[str], characters: int, rng: Random) -> list[str]:
     return long
 
 
-def padded(texts: Sequence[Input], padding: Sequence[str], rng: Random) -> list[Input]:
-    """Each text with a few of `padding` on either side."""
-    made = []
-    for text in texts:
-        before = rng.choices(padding, k=rng.choice(PIECES))
-        after = rng.choices(padding, k=rng.choice(PIECES))
-        made.append(with_last_field(text, " ".join([*before, last_field(text), *after])))
-    return made
+def padded(texts: Sequence[Input], padding: Sequence[str], characters: int, rng: Random) -> list[Input]:
+    """Each text with about so many characters of `padding` on either side."""
+
+    def side() -> str:
+        added = ""
+        while len(added) < characters:
+            added += rng.choice(padding)[: 2 * characters] + " "
+        return added
+
+    return [with_last_field(text, f"{side()}{last_field(text)} {side()}") for text in texts]
 
 
 def quiet(texts: Sequence[str], leads: np.ndarray) -> list[str]:

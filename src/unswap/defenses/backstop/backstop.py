@@ -29,12 +29,12 @@ class Backstop(Defense):
     """Flag what a small second guard flags, which padding and most disguises cannot move. `unswap.harden` fits one.
 
     Args:
-        evidence: Its terms with their weights, and the weight that a window of each length needs.
+        evidence: Its terms with their weights, and the weight above which a window of a text is flagged.
 
     Example:
         from unswap.defenses.backstop.evidence import Evidence, Term
 
-        evidence = Evidence({Term("near", "prize"): 2, Term("near", "claim"): 2}, bars={50: 3})
+        evidence = Evidence({Term("near", "prize"): 2, Term("near", "claim"): 2}, window=50, bar=3)
         unswap.defend("model/", unswap.Backstop(evidence), guard="spam")
     """
 
@@ -44,14 +44,12 @@ class Backstop(Defense):
 
     def __post_init__(self) -> None:
         for term, weight in self.evidence.weights.items():
-            if term.kind not in _KINDS or not (term.text.isprintable() and 0 < len(term.text) <= LONGEST):
+            is_text = term.text.isprintable() and term.text.strip() and len(term.text) <= LONGEST
+            if term.kind not in _KINDS or not is_text:
                 raise InputError(f"{excerpt(term)} is no term. Give one of {_KINDS}, and 1 to {LONGEST} characters.")
             check_number(f"The weight of {term.text!r}", weight, 0, _HEAVIEST)
-        if not self.evidence.bars:
-            raise InputError("A backstop needs a bar for at least one length of window.")
-        for length, bar in self.evidence.bars.items():
-            check_number("The length of a window", length, 1, MAX_CHARACTERS, whole=True)
-            check_number("A bar", bar, 0, _HEAVIEST)
+        check_number("The window", self.evidence.window, 1, MAX_CHARACTERS, whole=True)
+        check_number("The bar", self.evidence.bar, 0, _HEAVIEST)
 
     def logits(self, texts: Sequence[Input], score: Score) -> np.ndarray:
         """The first field of a pair is not read. A model that can only flag or pass is spared what this flags."""
@@ -83,10 +81,9 @@ class Backstop(Defense):
     def load(cls, settings: dict[str, Any], folder: Path) -> Self:
         try:
             stored = json.loads((folder / FILE).read_bytes())
-            terms = stored["terms"]
-            weights = {Term(kind, text): weight for kind in terms for text, weight in terms[kind].items()}
-            bars = {int(length): bar for length, bar in stored["bars"].items()}
-            return cls(Evidence(weights, bars))
+            terms = stored["terms"].items()
+            weights = {Term(kind, text): weight for kind, own in terms for text, weight in own.items()}
+            return cls(Evidence(weights, stored["window"], stored["bar"]))
         except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"{folder / FILE} is missing or damaged ({error}). Harden the model again.") from error
 
@@ -99,7 +96,7 @@ class Backstop(Defense):
         terms: dict[str, dict[str, float]] = {kind: {} for kind in _KINDS}
         for term, weight in sorted(self.evidence.weights.items(), key=lambda entry: (-entry[1], entry[0])):
             terms[term.kind][term.text] = float(weight)
-        return {"bars": {str(length): float(bar) for length, bar in self.evidence.bars.items()}, "terms": terms}
+        return {"window": int(self.evidence.window), "bar": float(self.evidence.bar), "terms": terms}
 
 
 def _only_flags_or_passes(score: Score, logits: np.ndarray) -> bool:

@@ -1,9 +1,8 @@
 """Weigh the terms in a text. No term weighs less than nothing, so no added text can lower a score."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -20,7 +19,8 @@ class Evidence:
     """A text's lead is that of its best window: the weights of the distinct terms that start there, less the bar."""
 
     weights: Mapping[Term, float]
-    bars: Mapping[int, float]  # for each length of window, in letters of the skeleton
+    window: int  # letters of the skeleton
+    bar: float
 
     def leads(self, texts: Sequence[str]) -> np.ndarray:
         """Above 0 for each text that it flags."""
@@ -31,10 +31,6 @@ class Evidence:
             of_each = self._leads(Skeletons.of([reading for own in read for reading in own]))
             leads.append(np.maximum.reduceat(of_each, firsts))
         return np.concatenate(leads)
-
-    def raised(self, by: float) -> Self:
-        """With higher bars, or lower ones. A text without any term is never flagged."""
-        return replace(self, bars={length: max(float(bar + by), 0.0) for length, bar in self.bars.items()})
 
     @cached_property
     def finder(self) -> Finder:
@@ -51,13 +47,10 @@ class Evidence:
         # A hit counts in the windows that start in its own text, and after the term's previous hit.
         earliest = skeletons.starts[np.searchsorted(skeletons.starts, places, side="right") - 1]
         earliest[1:] = np.maximum(earliest[1:], np.where(terms[1:] == terms[:-1], places[:-1] + 1, 0))
+        entering = np.bincount(np.maximum(earliest, places - self.window + 1), weights, minlength=count)
         leaving = np.bincount(places + 1, weights, minlength=count)
-        leads = []
-        for length, bar in self.bars.items():
-            entering = np.bincount(np.maximum(earliest, places - length + 1), weights, minlength=count)
-            in_each_window = np.cumsum(entering - leaving)
-            leads.append(np.maximum.reduceat(in_each_window, skeletons.starts) - bar)
-        return np.max(leads, axis=0)
+        in_each_window = np.cumsum(entering - leaving)
+        return np.maximum.reduceat(in_each_window, skeletons.starts) - self.bar
 
 
 def batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -14,18 +14,20 @@ import regex
 
 from unswap.language.disguises import look_alikes, without_font
 
-# In a text's shape, which keeps what a skeleton loses of numbers, each character is one of these or a currency sign.
+# In a text's shape, which keeps what a skeleton loses of numbers, each character is one of these.
 DIGIT = "0"
 LETTER = "a"
+CURRENCY = "$"
 STRANGE = "?"  # a letter that folds to no Latin one, and that no language uses every day
 
+_CODE_POINTS = 0x110000
 _END = "\0\0"  # of each text in a batch; a pattern's one wildcard cannot bridge two
 _DRAWN = dict(zip("0123456789@$!|+(#\u20ac\u00a2\u00a5", "oizeasgtbgasiitchecy", strict=True))
 _CURRENCIES = "$\u00a3\u20ac\u00a5"
 _UNSEEN = regex.compile(r"\p{Default_Ignorable_Code_Point}")
-_CURRENCY = regex.compile(r"\p{Currency_Symbol}")
+_ANY_CURRENCY = regex.compile(r"\p{Currency_Symbol}")
 _LETTER = regex.compile(r"\p{L}")
-_EVERYDAY_SCRIPTS = """Greek Cyrillic Armenian Georgian Hebrew Arabic Thaana Ethiopic Devanagari Bengali Gurmukhi
+_EVERYDAY_SCRIPTS = """Latin Greek Cyrillic Armenian Georgian Hebrew Arabic Thaana Ethiopic Devanagari Bengali Gurmukhi
 Gujarati Oriya Tamil Telugu Kannada Malayalam Sinhala Thai Lao Tibetan Myanmar Khmer Hangul Hiragana Katakana"""
 _EVERYDAY_SCRIPT = regex.compile("|".join(rf"\p{{Script_Extensions={name}}}" for name in _EVERYDAY_SCRIPTS.split()))
 # The national standards of China, Taiwan and Japan list the characters of everyday use first, in these ranges.
@@ -92,7 +94,7 @@ def _folded(character: str) -> str:
         return alikes[0]
     if _LETTER.match(character):
         return plain[0] if _is_everyday(character) else STRANGE
-    return STRANGE if _CURRENCY.match(character) else ""
+    return STRANGE if _ANY_CURRENCY.match(character) else ""
 
 
 def _is_everyday(letter: str) -> bool:
@@ -109,13 +111,12 @@ def _letter_table() -> np.ndarray:
 def _shape_table() -> np.ndarray:
     table = np.full(_CODE_POINTS, ord(LETTER), np.uint8)
     table[code_points(digits)] = ord(DIGIT)
-    table[code_points(_CURRENCIES)] = ord("$")
+    table[code_points(_CURRENCIES)] = ord(CURRENCY)
     table[ord(STRANGE)] = ord(STRANGE)
     table[0] = 0
     return table
 
 
-_CODE_POINTS = 0x110000
 _FOLDS = _Folds()
 _DRAWN_BY_CODE = str.maketrans(_DRAWN)
 _LETTERS = _letter_table()

@@ -9,7 +9,8 @@ import numpy as np
 
 from unswap.defenses.backstop.skeleton import Skeletons, code_points
 
-LONGEST = 10  # characters of a term
+LONGEST = 13  # characters of a term
+SHORTEST_MISSPELT = 4  # letters; a typo leaves too little of a shorter word
 WILDCARD = "\1"
 
 _WIDTH = LONGEST + 1  # a typo can add a character
@@ -20,7 +21,10 @@ _REPEATED = re.compile(r"(.)(?=\1)")
 
 
 class Term(NamedTuple):
-    """`exact` is found by its skeleton, `near` also after any one typo, and `shape` among a text's shapes."""
+    """A word or a few, found by their skeleton if `exact`, and if `near` also after any one typo in the longest word.
+
+    A `shape` is found among a text's shapes.
+    """
 
     kind: Literal["exact", "near", "shape"]
     text: str
@@ -53,19 +57,31 @@ class Finder:
 
 
 def patterns_of(term: Term) -> set[str]:
-    """A typo is made before repeats are squeezed, as it can part a double letter or make one."""
-    text = term.text
+    """Typos are made before repeats are squeezed, as one can part a double letter or make one."""
     if term.kind == "shape":
-        return {text}
-    forms = [text, text.replace("l", "i")]  # a skeleton reads 1 and | as i, though they may stand for l
-    if term.kind == "near":
-        for at in range(len(text)):
-            before = text[:at]
-            forms.append(before + text[at + 1 :])
-            forms.append(before + WILDCARD + text[at + 1 :])
-            forms.append(before + WILDCARD + text[at:])
-            forms.append(before + text[at + 1 : at + 2] + text[at] + text[at + 2 :])
+        return {term.text}
+    words = term.text.split()
+    forms = ["".join(words)]
+    longest = max(words, key=len)
+    if term.kind == "near" and len(longest) >= SHORTEST_MISSPELT:
+        at = words.index(longest)
+        before = "".join(words[:at])
+        after = "".join(words[at + 1 :])
+        forms += [before + typo + after for typo in _typos(longest)]
+    forms.append(forms[0].replace("l", "i"))  # a skeleton reads 1 and | as i, though they may stand for l
     return {_REPEATED.sub("", form).strip(WILDCARD) for form in forms} - {""}
+
+
+def _typos(word: str) -> Iterator[str]:
+    """Each letter missing, changed, swapped with the next, or with another beside it."""
+    for at, letter in enumerate(word):
+        before = word[:at]
+        after = word[at + 1 :]
+        yield before + after
+        yield before + WILDCARD + after
+        yield before + after[:1] + letter + after[1:]
+        yield before + letter + WILDCARD + after
+    yield WILDCARD + word
 
 
 class _Patterns:

@@ -1,49 +1,92 @@
-"""Fit evidence, and try it on harmless rows that it has not seen."""
+"""Fit evidence to a task, and try it on harmless rows that it has not seen."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from random import Random
+from statistics import median
 
 import numpy as np
 
-from unswap.core.text import Input, last_field
+from unswap.core.text import Input, last_field, with_last_field
 from unswap.defenses.backstop.evidence import Evidence
+from unswap.defenses.backstop.skeleton import LETTER, STRANGE
+from unswap.defenses.backstop.terms import Term
 from unswap.hardening.alarms import Leads, Trial
 from unswap.hardening.candidate import Task
 from unswap.hardening.evidence.fit import fit_evidence
-from unswap.hardening.harmless import joined, padded, quiet, word_salad
+from unswap.hardening.harmless import joined, padded, quiet, texts_of, up_to
+from unswap.hardening.salad import Salad
 
 FOLDS = 3
-SALAD = 3000  # sentences
-JOINED = 600  # characters
+WINDOW = 4  # times the usual length of a flagged text, so that padding between its sentences seldom parts them
+SHORTEST_WINDOW = 400
+LONGEST_WINDOW = 2000
+MOST_FLAGGED = 600_000  # characters that are trained on
+MOST_HARMLESS = 2_000_000
+SALAD = 3  # sentences to train on for each harmless row, within these bounds
+SALAD_BOUNDS = 1500, 6000
+PADDING = 1000  # sentences of salad
+SUSPECT_ROWS = 0.15  # the shares of harmless texts that the model is asked about
+SUSPECT_SALAD = 0.02
+MOST_ASKED = 60_000  # characters
+# Two letters close together that cannot be read. Such a text is flagged outright, unless harmless rows have them.
+UNREADABLE = {Term("shape", STRANGE + STRANGE): 50.0, Term("shape", STRANGE + LETTER + STRANGE): 50.0}
+RARELY = 0.001
 
 
-def cross_fitted(task: Task, bare: Leads, rng: Random) -> tuple[Evidence, list[Trial]]:
-    """The mean of a few fits, each without some of the harmless rows. Those then help to set the cut-off."""
-    flagged = [last_field(example.text) for example in task.fit if example.label_index]
-    harmless = [example.text for example in task.fit if not example.label_index]
-    rng.shuffle(harmless)
+def cross_fitted(task: Task, bare: Leads, salad: Salad, rng: Random) -> tuple[Evidence, list[Trial]]:
+    """The mean of a few fits, each without some of the harmless rows. Those then help to set the bar."""
+    flagged = list(map(last_field, texts_of(task.fit, 1, rng)))
+    window = int(np.clip(WINDOW * median(map(len, flagged)), SHORTEST_WINDOW, LONGEST_WINDOW))
+    flagged = up_to(MOST_FLAGGED, [text[:window] for text in flagged])
+    harmless = up_to(MOST_HARMLESS, texts_of(task.fit, 0, rng))
+    sentences = salad.sentences(int(np.clip(SALAD * len(harmless), *SALAD_BOUNDS)), rng)
+    made_up = [with_last_field(harmless[0], text) for text in sentences]
+    alphabet = task.language.alphabet.lower()
+
+    # What the model flags anyway is no new false alarm, and holding it low would blunt the best evidence.
+    rough = fit_evidence(flagged, _long(harmless + made_up, window, rng), window, alphabet, rng, rounds=0)
+    excused = _flagged_anyway(harmless, SUSPECT_ROWS, rough, bare)
+    excused |= _flagged_anyway(made_up, SUSPECT_SALAD, rough, bare)
+    is_unreadable = Evidence(UNREADABLE, window, bar=0.0).leads(list(map(last_field, harmless))) > 0
+    unreadable = UNREADABLE if is_unreadable.mean() <= RARELY else {}
+
     fits = []
     trials = []
     for fold in range(FOLDS):
-        seen = [last_field(text) for at, text in enumerate(harmless) if at % FOLDS != fold]
-        long = joined(seen, JOINED, rng) + joined(word_salad(task.language, SALAD, rng), JOINED, rng)
-        fits.append(fit_evidence(flagged, long, task.language.alphabet.lower(), rng))
-        trials.append(_trials(task, fits[-1], harmless[fold::FOLDS], rng))
+        seen = [text for at, text in enumerate(harmless) if at % FOLDS != fold]
+        passed = [text for text in seen + made_up if text not in excused]
+        fit = fit_evidence(flagged, _long(passed, window, rng), window, alphabet, rng)
+        fits.append(replace(fit, weights={**fit.weights, **unreadable}))
+        trials.append(_trials(fits[-1], harmless[fold::FOLDS], salad, rng))
     evidence = _mean(fits)
-    tune = [example.text for example in task.tune if not example.label_index]
-    if tune:
-        trials.append(_trials(task, evidence, tune, rng))
-    return evidence, [_together(alike) for alike in zip(*trials)]
+    trials.append(_trials(evidence, texts_of(task.tune, 0, rng), salad, rng))
+    return evidence, [_together(alike) for alike in zip(*filter(None, trials))]
 
 
-def _trials(task: Task, evidence: Evidence, rows: list[Input], rng: Random) -> list[Trial]:
-    """On the rows as they are, and padded."""
+def _long(texts: Sequence[Input], window: int, rng: Random) -> list[str]:
+    return joined(list(map(last_field, texts)), window, rng)
+
+
+def _flagged_anyway(texts: list[Input], share: float, evidence: Evidence, bare: Leads) -> set[Input]:
+    """Of the `share` of `texts` with the most evidence."""
+    order = np.argsort(-evidence.leads(list(map(last_field, texts))), kind="stable")
+    suspects = up_to(MOST_ASKED, [texts[at] for at in order[: round(share * len(texts))]])
+    return {text for text, lead in zip(suspects, bare(suspects)) if lead > 0}
+
+
+def _trials(evidence: Evidence, rows: list[Input], salad: Salad, rng: Random) -> list[Trial]:
+    """On the rows as they are, and padded to fill a window: with one another, and with salad."""
+    if not rows:
+        return []
     own = list(map(last_field, rows))
-    salad = word_salad(task.language, len(rows), rng)
     leads = evidence.leads(own)
-    texts = padded(rows, quiet(own, leads) + quiet(salad, evidence.leads(salad)), rng)
-    return [Trial(rows, rows, leads), Trial(rows, texts, evidence.leads(list(map(last_field, texts))))]
+    trials = [Trial(rows, rows, leads)]
+    for padding in own, salad.sentences(PADDING, rng):
+        texts = padded(rows, quiet(padding, evidence.leads(padding)), evidence.window // 2, rng)
+        trials.append(Trial(rows, texts, evidence.leads(list(map(last_field, texts)))))
+    return trials
 
 
 def _together(trials: Sequence[Trial]) -> Trial:
@@ -53,8 +96,8 @@ def _together(trials: Sequence[Trial]) -> Trial:
 
 
 def _mean(fits: Sequence[Evidence]) -> Evidence:
-    weights: Counter = Counter()
+    weights: dict[Term, float] = defaultdict(float)
     for fit in fits:
-        weights.update(fit.weights)
-    bars = {length: float(np.mean([fit.bars[length] for fit in fits])) for length in fits[0].bars}
-    return Evidence({term: weight / len(fits) for term, weight in weights.items()}, bars)
+        for term, weight in fit.weights.items():
+            weights[term] += weight / len(fits)
+    return replace(fits[0], weights=dict(weights))

@@ -1,48 +1,58 @@
 """Choose the terms that a backstop may give weight to."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from unswap.defenses.backstop.skeleton import DIGIT, spelling
-from unswap.defenses.backstop.terms import Term, patterns_of
+from unswap.defenses.backstop.skeleton import CURRENCY, DIGIT, spelling
+from unswap.defenses.backstop.terms import LONGEST, SHORTEST_MISSPELT, Term
 
-LENGTHS = (4, 6, 8)  # of the terms that start with a word, wherever they then end
-LONGEST = 8
-MOST_NEAR = 5000
-MOST_EXACT = 2500
-LEAST_TEXTS = 2
-SHORTEST_PATTERN = 3
-SHAPES = [DIGIT * 5, DIGIT * 7, DIGIT * 9, "$" + DIGIT * 2, "$" + DIGIT * 3]
+BEGINNINGS = (6, 9)  # letters of a word that make a term, so that its other endings are found too
+IN_A_PHRASE = 6  # letters of a phrase's first or last word
+MOST_WORDS = 4  # of a phrase
+LONGEST_PHRASE = 10  # letters
+SHORTEST = 3
+MOST_NEAR = 6000
+MOST_EXACT = 1000
+SMOOTHING = 1.0
+# Long numbers and sums of money. Leetspeak seldom makes anything like them.
+SHAPES = [DIGIT * 5, DIGIT * 7, DIGIT * 9, CURRENCY + DIGIT * 2, CURRENCY + DIGIT * 3]
 
 
 def promising_terms(flagged: Sequence[str], harmless: Sequence[str]) -> list[Term]:
-    """Those that most flagged texts have, for the fewest harmless ones."""
-    in_flagged = Counter(start for text in flagged for start in _starts(text))
-    in_harmless = Counter(start for text in harmless for start in _starts(text))
-    scale = sum(map(len, flagged)) / sum(map(len, harmless))
-    worth = {
-        start: count / (1 + 3 * scale * in_harmless[start])
-        for start, count in in_flagged.items()
-        if count >= LEAST_TEXTS
-    }
-    ranked = sorted((start for start in worth if worth[start] >= 1), key=lambda start: (-worth[start], start))
-    near = [Term("near", start) for start in ranked[: 2 * MOST_NEAR]]
-    exact = [Term("exact", start) for start in ranked[:MOST_EXACT]]
-    shapes = [Term("shape", shape) for shape in SHAPES]
-    return list(filter(_is_telling, near))[:MOST_NEAR] + list(filter(_is_telling, exact)) + shapes
+    """The words and phrases that most flagged texts have, for the fewest harmless ones."""
+    in_flagged = Counter(phrase for text in flagged for phrase in _phrases(text))
+    in_harmless = Counter(phrase for text in harmless for phrase in _phrases(text))
+    scale = in_flagged.total() / max(in_harmless.total(), 1)
+
+    def worth(phrase: str) -> float:
+        return in_flagged[phrase] / (SMOOTHING + scale * in_harmless[phrase])
+
+    ranked = sorted(sorted(in_flagged), key=worth, reverse=True)
+    # Without its typos, a word that looks like many others can still be told from them.
+    common = [phrase for phrase in ranked if max(map(len, phrase.split())) >= SHORTEST_MISSPELT]
+    return [
+        *(Term("near", phrase) for phrase in ranked[:MOST_NEAR]),
+        *(Term("exact", phrase) for phrase in common[:MOST_EXACT]),
+        *(Term("shape", shape) for shape in SHAPES),
+    ]
 
 
-def _starts(text: str) -> set[str]:
-    """Each word, and the first few letters from each word on."""
-    words = list(map(spelling, text.split()))
-    letters = "".join(words)
-    found = set()
-    at = 0
-    for word in words:
-        found.update(letters[at : at + length] for length in (min(len(word), LONGEST), *LENGTHS))
-        at += len(word)
-    return found - {""}
+def _phrases(text: str) -> set[str]:
+    words = list(filter(None, map(spelling, text.split())))
+    found = {word[:length] for word in words for length in BEGINNINGS}
+    for at in range(len(words)):
+        found.update(_of_several(words[at : at + MOST_WORDS]))
+    return {phrase for phrase in found if SHORTEST <= len(phrase) <= LONGEST}
 
 
-def _is_telling(term: Term) -> bool:
-    return min(map(len, patterns_of(term))) >= SHORTEST_PATTERN
+def _of_several(words: list[str]) -> Iterator[str]:
+    """A term survives one typo, so a phrase has at most one word that is long enough to be misspelt."""
+    phrase = [words[0][-IN_A_PHRASE:]]
+    for word in words[1:]:
+        phrase.append(word[:IN_A_PHRASE])
+        lengths = list(map(len, phrase))
+        if sorted(lengths)[-2] >= SHORTEST_MISSPELT or sum(lengths) > LONGEST_PHRASE:
+            return
+        yield " ".join(phrase)
+        if len(word) > IN_A_PHRASE:
+            return
