@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from unswap.models.options import LoadOptions
 
 FORMAT = 1
 MANIFEST = "unswap_model.json"
+HARDENING = "unswap_hardening.json"  # the record of `unswap harden`, which is there before the manifest
 CHECKPOINT = "model"  # in a subfolder, so that plain transformers cannot load it as if it were the defended model
 PARTS = "defenses"
 
@@ -43,13 +45,36 @@ def save(model: Classifier, folder: str | Path) -> None:
         write_json(folder / MANIFEST, {"format": FORMAT, "finished": False})
         for left_over in CHECKPOINT, PARTS:
             shutil.rmtree(folder / left_over, ignore_errors=True)
-        defenses = [_save_defense(own, folder / PARTS / str(place)) for place, own in enumerate(defenses_of(model))]
-        bare = _save_bare(model.bare or model, folder / CHECKPOINT)
-        guarded = guarded_labels(model)
-        guard = None if guarded is None else [model.labels[index] for index in guarded]
-        write_json(
-            folder / MANIFEST, {"format": FORMAT, "finished": True, **bare, "guard": guard, "defenses": defenses}
-        )
+        write_model(model, folder)
+
+
+def write_model(model: Classifier, folder: Path) -> None:
+    """Into a folder that the caller holds. The manifest comes last."""
+    defenses = write_defenses(defenses_of(model), folder / PARTS)
+    bare = _save_bare(model.bare or model, folder / CHECKPOINT)
+    guarded = guarded_labels(model)
+    guard = None if guarded is None else [model.labels[index] for index in guarded]
+    write_json(folder / MANIFEST, {"format": FORMAT, "finished": True, **bare, "guard": guard, "defenses": defenses})
+
+
+def write_defenses(defenses: Sequence[Defense], folder: Path) -> list[dict[str, Any]]:
+    """Their files go into `folder`. The result is JSON, for `read_defenses`."""
+    return [_save_defense(defense, folder / str(place)) for place, defense in enumerate(defenses)]
+
+
+def read_defenses(entries: Sequence[dict[str, Any]], folder: Path) -> list[Defense]:
+    return [
+        choose("defense", entry["kind"], DEFENSES).load(entry["settings"], folder.resolve() / str(place))
+        for place, entry in enumerate(entries)
+    ]
+
+
+def is_checkpoint(bare: Classifier) -> bool:
+    """Whether its weights alone give its answers, so that it is stored whole. Any other model is only named."""
+    from unswap.models.huggingface import HuggingFaceClassifier  # torch, which serving the decoder does without
+
+    network = bare.inner if isinstance(bare, WithCutoffs) else bare
+    return type(network) is HuggingFaceClassifier and network.describe().revision is not None
 
 
 def is_saved(source: Any) -> bool:
@@ -58,13 +83,14 @@ def is_saved(source: Any) -> bool:
 
 def open_saved(source: Any, options: LoadOptions) -> Classifier | None:
     if not is_saved(source):
+        _refuse_unfinished_hardening(source)
         return None
     manifest = _finished(Path(source))
     cutoffs = manifest.get("cutoffs")
     if manifest["code"]:
         raise InputError(
-            f"{source} holds defenses for the code {manifest['code']}, which is run only when you name it. "
-            "Give that as the model, and this folder as --repair."
+            f"{source} holds only the defenses of {manifest['code']}, which is run only when you name it. "
+            f"Give that as the model and this folder as --repair, or call unswap.defend(model, {os.fspath(source)!r})."
         )
     from unswap.models.huggingface import HuggingFaceClassifier  # torch, which serving the decoder does without
 
@@ -90,10 +116,7 @@ def saved_guard(folder: Path) -> list[str] | None:
 
 
 def saved_defenses(folder: Path) -> list[Defense]:
-    return [
-        choose("defense", entry["kind"], DEFENSES).load(entry["settings"], folder.resolve() / PARTS / str(place))
-        for place, entry in enumerate(_finished(folder)["defenses"])
-    ]
+    return read_defenses(_finished(folder)["defenses"], folder / PARTS)
 
 
 def cutoffs_for_code(folder: Path) -> dict[str, float] | None:
@@ -102,22 +125,26 @@ def cutoffs_for_code(folder: Path) -> dict[str, float] | None:
     return manifest.get("cutoffs") if manifest["code"] else None
 
 
+def _refuse_unfinished_hardening(source: Any) -> None:
+    if isinstance(source, str | os.PathLike) and Path(source, HARDENING).is_file():
+        raise InputError(
+            f"{source} holds no model, as its hardening was interrupted or kept no defense. Run unswap harden again."
+        )
+
+
 def _save_defense(defense: Defense, folder: Path) -> dict[str, Any]:
     if DEFENSES.get(defense.kind) is not type(defense):
         raise InputError(f"{type(defense).__name__} is your own code, which is never stored. Leave it out.")
     return {"kind": defense.kind, "settings": defense.save(folder)}
 
 
-def _save_bare(bare: Classifier, folder: Path) -> dict[str, Any]:
+def _save_bare(bare: Any, folder: Path) -> dict[str, Any]:
     from unswap.models.hub import quietly
-    from unswap.models.huggingface import HuggingFaceClassifier
 
-    description = bare.describe()
     if isinstance(bare, WithCutoffs):
-        return _save_bare(bare.inner, folder) | {"cutoffs": description.cutoffs}
-    # For a subclass, or without a revision, the weights alone do not give the model's answers.
-    if type(bare) is not HuggingFaceClassifier or description.revision is None:
-        return {"code": description.model}
+        return _save_bare(bare.inner, folder) | {"cutoffs": bare.describe().cutoffs}
+    if not is_checkpoint(bare):
+        return {"code": bare.describe().model}
     with quietly():
         bare.model.save_pretrained(folder)
         bare.tokenizer.save_pretrained(folder)
