@@ -17,6 +17,7 @@ from unswap.serving.limits import ServerLimits
 # Each command's function, and the class whose fields that takes as further keywords.
 FUNCTIONS = {
     "audit": (unswap.audit, unswap.Layout),
+    "harden": (unswap.harden, unswap.Layout),
     "train": (unswap.train, unswap.Layout),
     "fit": (unswap.fit_repair, unswap.Layout),
     "repair": (unswap.repair_file, unswap.Layout),

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from unswap.defenses.defense import Defense
     from unswap.defenses.saved import save
     from unswap.defenses.windows import Windows
+    from unswap.hardening.harden import harden
+    from unswap.hardening.result import Hardening
     from unswap.language.language import Language
     from unswap.language.load import load_lexicon
     from unswap.loading import load
@@ -58,6 +60,8 @@ _HOMES = {
     "defenses.defense": ["Defense"],
     "defenses.saved": ["save"],
     "defenses.windows": ["Windows"],
+    "hardening.harden": ["harden"],
+    "hardening.result": ["Hardening"],
     "repairs.fit.fit": ["fit_repair"],
     "training.job.train": ["train"],
     "language.language": ["Language"],

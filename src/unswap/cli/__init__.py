@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from unswap.cli import analyze, audit, fit, lexicon, repair, report, serve, train, victim
+from unswap.cli import analyze, audit, fit, harden, lexicon, repair, report, serve, train, victim
 from unswap.cli.options import Command
 from unswap.errors import InputError, RunError, without_keywords
 from unswap.version import __version__
@@ -16,6 +16,7 @@ RUN_FAILED = 3
 
 _COMMANDS: dict[str, Command] = {
     "audit": audit.audit_command,
+    "harden": harden.harden_command,
     "repair": repair.repair_command,
     "fit": fit.fit_command,
     "train": train.train_command,

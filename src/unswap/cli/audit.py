@@ -9,10 +9,7 @@ from typer import Context, Exit, Option
 from unswap import defaults
 from unswap.cli import options as shared
 from unswap.cli.start_up import loading_for_good
-from unswap.errors import InputError
 from unswap.language.languages import DEFAULT_LANGUAGE
-
-GATE_FAILED = 1
 
 # Written out, because the registry of attacks loads torch.
 _ATTACKS = (
@@ -21,10 +18,6 @@ _ATTACKS = (
     "or decoy"
 )
 _ATTACK = f"In place of the default suite: {_ATTACKS}. Repeatable. With none, only the clean texts are scored."
-_GUARD = (
-    "The label that attackers want to avoid, or several with commas, or none.  "
-    "[default: those of a multi-label model, or one named like spam]"
-)
 _THREAT = (
     "What an attacker may do: natural, constrained or stock, and for a guard evasion or smuggling.  "
     f"[default: evasion for a guard, or else {defaults.THREAT}]"
@@ -38,7 +31,7 @@ def audit_command(
     model: shared.Model,
     data: shared.Data,
     attack: Annotated[list[str] | None, Option(help=_ATTACK)] = None,
-    guard: Annotated[str | None, Option(help=_GUARD)] = None,
+    guard: shared.Guard = None,
     cutoff: shared.Cutoff = None,
     threat: Annotated[str | None, Option(help=_THREAT)] = None,
     max_changed: Annotated[float | None, Option(help="The share of words that may change, such as 0.2.")] = None,
@@ -52,9 +45,9 @@ def audit_command(
     n: Annotated[int | None, Option("-n", help=f"The sample's size.  [default: {defaults.AUDIT_SAMPLE}]")] = None,
     all_rows: Annotated[bool, Option("--all", help="Use every row.")] = False,
     seed: shared.Seed = 0,
-    language: Annotated[str, Option(help="That of the texts.")] = DEFAULT_LANGUAGE,
+    language: shared.Language = DEFAULT_LANGUAGE,
     lexicon: Annotated[Path | None, Option(help="The attacker's word vectors or table of replacements.")] = None,
-    encoder: Annotated[str | None, Option(help="A sentence encoder in place of all-MiniLM-L6-v2.")] = None,
+    encoder: shared.Encoder = None,
     precision: shared.Precision = "auto",
     device: shared.Device = None,
     out: Annotated[Path | None, Option(help="The run folder.  [default: one in runs/]")] = None,
@@ -65,17 +58,14 @@ def audit_command(
     labels: shared.Labels = None,
     label_map: shared.LabelMap = None,
     output: shared.Output = None,
-    timeout: Annotated[float | None, Option(help="Seconds to wait for a function.  [default: by its pace]")] = None,
+    timeout: shared.Timeout = None,
     max_calls: shared.MaxCalls = None,
     rate_limit: shared.RateLimit = None,
     ray: shared.Ray = None,
     workers: shared.Workers = None,
 ) -> None:
     """Attack a classifier and report how much accuracy is left. The same command resumes an interrupted run."""
-    if all_rows and n is not None:
-        raise InputError("Give either -n or --all.")
-    if n is None and not all_rows:
-        n = defaults.AUDIT_SAMPLE
+    n = shared.sample_size(n, all_rows=all_rows, default=defaults.AUDIT_SAMPLE)
     table = shared.table_from(data, context.params)
     label_pairs = shared.label_pairs(label_map)
     cutoffs = shared.cutoffs(cutoff)
@@ -136,4 +126,4 @@ def audit_command(
     say(f"Saved in {result.folder}; open report.html there.")
     if result.passed is False:
         say(str(gate_verdict(result)))
-        raise Exit(GATE_FAILED)
+        raise Exit(shared.GATE_FAILED)

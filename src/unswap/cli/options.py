@@ -13,6 +13,13 @@ from unswap import defaults
 from unswap.data.layout import Layout
 from unswap.errors import InputError
 
+GATE_FAILED = 1  # the exit code
+
+_GUARD = (
+    "The label that attackers want to avoid, or several with commas, or none.  "
+    "[default: those of a multi-label model, or one named like spam]"
+)
+
 Model = Annotated[str, Argument(help="A Hub name, a folder, a URL, a .toml model file, or module:name for an object.")]
 Data = Annotated[str, Argument(help="A CSV, TSV, JSON, Parquet, xlsx or text file, a folder, or a Hub data set.")]
 TextColumn = Annotated[str | None, Option(help="The column with the text: a name, number or dotted path.")]
@@ -24,6 +31,11 @@ Device = Annotated[str | None, Option(help="Such as cpu or cuda:1. A GPU is used
 Repair = Annotated[str | None, Option(help="Defend the model: auto, decode, mask-defense, a fitted or saved folder.")]
 RepairLexicon = Annotated[Path | None, Option(help="The repair's word vectors.")]
 Output = Annotated[str | None, Option(help="What a function returns: logits, probabilities, independent or labels.")]
+Guard = Annotated[str | None, Option(help=_GUARD)]
+Language = Annotated[str, Option(help="That of the texts.")]
+Encoder = Annotated[str | None, Option(help="A sentence encoder in place of all-MiniLM-L6-v2.")]
+MaskedLM = Annotated[str | None, Option(help="A masked language model in place of bert-base-uncased.")]
+Timeout = Annotated[float | None, Option(help="Seconds to wait for a function.  [default: by its pace]")]
 Cutoff = Annotated[str | None, Option(help="The probability above which a guard flags: 0.9, or 'spam=0.9,scam=0.7'.")]
 MaxCalls = Annotated[int | None, Option(help=f"The most calls to a URL, by default {defaults.MAX_CALLS}.")]
 RateLimit = Annotated[float | None, Option(help=f"Calls a second to a URL, by default {defaults.RATE_LIMIT:g}.")]
@@ -48,7 +60,7 @@ _REPAIR = {
     "every": Annotated[int | None, Option(help="mask-defense: mask every k-th word, for k passes a text.")],
     "alpha": Annotated[float | None, Option(help=_ALPHA)],
     "max_edits": Annotated[int | None, Option(help=_MAX_EDITS)],
-    "masked_lm": Annotated[str | None, Option(help="A masked language model in place of bert-base-uncased.")],
+    "masked_lm": MaskedLM,
 }
 
 
@@ -133,6 +145,12 @@ def cutoffs(given: str | None) -> float | dict[str, float] | None:
         return {label.strip(): float(value) for label, _, value in pairs}
     except ValueError:
         raise InputError(f"--cutoff is a number like 0.9, or pairs like 'spam=0.9,scam=0.7', not {given!r}.") from None
+
+
+def sample_size(n: int | None, *, all_rows: bool, default: Any) -> Any:
+    if all_rows and n is not None:
+        raise InputError("Give either -n or --all.")
+    return default if n is None and not all_rows else n
 
 
 def names(joined: str | None) -> list[str] | None:
