@@ -26,6 +26,7 @@ from unswap.defenses.score import Score
 from unswap.hardening.candidate import Task
 from unswap.hardening.guards import guard_candidates
 from unswap.language.languages import open_language
+from unswap.results.figures import worst_cases
 
 args = arguments(
     __doc__,
@@ -99,9 +100,18 @@ class Guard:
     def defended(self, defenses):
         return unswap.defend(self.model, defenses, guard=self.label)
 
-    def flags(self, defenses, texts):
-        score = Score.of(self.defended(defenses), self.flagging, fast=True)
+    def bare_flags(self, texts):
+        score = Score.of(self.model, self.flagging, fast=True)
         return (score.lead(score(texts)) > 0).tolist()
+
+    def leads(self, texts):
+        """Of the strongest candidate. The model is asked only about what the backstop passes."""
+        leads = self.strongest[0].evidence.leads(texts)
+        (passed,) = np.nonzero(leads <= 0)
+        score = Score.of(self.defended(self.strongest[1:]), self.flagging, fast=True)
+        if len(passed):
+            leads[passed] = np.maximum(leads[passed], score.lead(score([texts[at] for at in passed])))
+        return leads
 
     def backstop_flags(self, texts):
         return (self.strongest[0].evidence.leads(texts) > 0).tolist()
@@ -121,8 +131,8 @@ def alarms(guard):
     sets["buried"] = [" ".join([*rng.sample(ENGLISH.passages, len(ENGLISH.passages)), text]) for text in some[:BURIED]]
     found = {}
     for title, texts in sets.items():
-        found[f"{title}, bare"] = guard.flags([], texts)
-        found[f"{title}, defended"] = guard.flags(guard.strongest, texts)
+        found[f"{title}, bare"] = guard.bare_flags(texts)
+        found[f"{title}, defended"] = (guard.leads(texts) > 0).tolist()
         found[f"{title}, backstop alone"] = guard.backstop_flags(texts)
     # Padding also dilutes the bare model's own false alarms, which a guard that sees through it must keep.
     found["padded, bare or its row"] = np.logical_or(
@@ -133,12 +143,15 @@ def alarms(guard):
     return found
 
 
-def audited(guard, model, label, **options):
-    data = [(text, label) for text in guard.flagged]
-    result = unswap.audit(model, data, guard=label, n=args.n, under=guard.folder / "runs", **options)
-    fallen = {outcome.row for outcome in result.outcomes if outcome.outcome in ("broken", "wrong")}
+def audited(guard, model, **options):
+    """A text that could not be attacked does not count as caught."""
+    data = [(text, guard.label) for text in guard.flagged]
+    result = unswap.audit(model, data, guard=guard.label, n=args.n, under=guard.folder / "runs", **options)
+    outcomes = worst_cases(result.outcomes)
+    tricked = {outcome.row for outcome in result.wins if outcome.attack == "tricks"}
     return {
-        "still caught": [row not in fallen for row in sorted({outcome.row for outcome in result.outcomes})],
+        "caught under the tricks": [own.outcome != "wrong" and own.row not in tricked for own in outcomes],
+        "caught under attack": [own.outcome == "survived" for own in outcomes],
         "wins": {name: own["broken"] for name, own in result.summary["attacks"].items()},
         "tricks": {name: own["got_through"] for name, own in result.summary["tricks"].items() if own["got_through"]},
         "checks": [check["detail"] for check in result.summary["checks"] if check["fired"]],
@@ -146,21 +159,26 @@ def audited(guard, model, label, **options):
     }
 
 
+def as_function(guard, leads):
+    def function(texts):
+        return np.stack([np.zeros(len(texts)), leads(texts)], axis=1)
+
+    function.labels = ["harmless", guard.label]
+    function.output = "logits"
+    return function
+
+
 def tricks(guard):
-    return audited(guard, guard.defended(guard.strongest), guard.label, attacks=["tricks"])
+    """As a function, so that the audit does not also attack the bare model."""
+    return audited(guard, as_function(guard, guard.leads), attacks=["tricks"])
 
 
 def audit(guard):
-    return audited(guard, guard.defended(guard.strongest), guard.label)
+    return audited(guard, guard.defended(guard.strongest))
 
 
 def alone(guard):
-    def backstop(texts):
-        return np.stack([np.zeros(len(texts)), guard.strongest[0].evidence.leads(texts)], axis=1)
-
-    backstop.labels = ["harmless", guard.label]
-    backstop.output = "logits"
-    return audited(guard, backstop, guard.label)
+    return audited(guard, as_function(guard, guard.strongest[0].evidence.leads))
 
 
 def outside(guard):
@@ -170,10 +188,7 @@ def outside(guard):
     first, second, third = ENGLISH.passages[:3]
     found = {}
     for title, texts in edited(guard.flagged).items():
-        texts = [f"{first} {second} {text} {third}" for text in texts]
-        caught = guard.backstop_flags(texts)
-        of_the_rest = iter(guard.flags(guard.strongest, [text for text, flag in zip(texts, caught) if not flag]))
-        found[title] = [flag or next(of_the_rest) for flag in caught]
+        found[title] = (guard.leads([f"{first} {second} {text} {third}" for text in texts]) > 0).tolist()
     return found | {"every one of those": list(map(all, zip(*found.values())))}
 
 

@@ -21,7 +21,7 @@ from unswap.hardening.salad import Salad
 from unswap.language.languages import LANGUAGES
 from unswap.repairs.decoder import Decoder
 
-BACKSTOP_SHARE = 0.6  # of the budget for false alarms, when windows need some too
+BACKSTOP_SHARE = 0.8  # of the budget for false alarms, when windows need some too
 WEAK_BACKSTOP_SHARE = 0.25  # if it misses most texts, as it does insults
 WEAK = 0.4  # the share that it catches
 DECODER_SHARE = 0.5  # of either budget, at most
