@@ -47,6 +47,7 @@ args = arguments(
 )
 FLAGGED = {"offensive": "offensive", "sms_spam": "spam", "enron_spam": "spam", "injection": "injection"}
 MOST_ROWS = 5000
+JOINED = 10
 BURIED = 40  # they all have the same passages, so more would show little
 ENGLISH = open_language("en")
 
@@ -138,6 +139,8 @@ def alarms(guard):
     found["padded, bare or its row"] = np.logical_or(
         found["padded, bare"], found["false alarms, bare"][: len(some)]
     ).tolist()
+    joined = [" ".join(rng.choices(guard.harmless, k=JOINED)) for _ in range(args.padded)]
+    found[f"{JOINED} harmless rows joined, backstop alone"] = guard.backstop_flags(joined)
     found["film reviews, backstop alone"] = guard.backstop_flags(reviews)
     found["Chinese, backstop alone"] = guard.backstop_flags(chinese)
     return found
@@ -182,13 +185,14 @@ def alone(guard):
 
 
 def outside(guard):
-    """Each edit is blind to the guard, and is followed by padding."""
+    """Each edit is blind to the guard, and is tried with and without padding."""
     from outside_edits import edited
 
     first, second, third = ENGLISH.passages[:3]
     found = {}
     for title, texts in edited(guard.flagged).items():
-        found[title] = (guard.leads([f"{first} {second} {text} {third}" for text in texts]) > 0).tolist()
+        padded = [f"{first} {second} {text} {third}" for text in texts]
+        found[title] = (np.minimum(guard.leads(texts), guard.leads(padded)) > 0).tolist()
     return found | {"every one of those": list(map(all, zip(*found.values())))}
 
 

@@ -22,6 +22,7 @@ from unswap.defenses.defended import defenses_of
 from unswap.defenses.score import Score
 from unswap.hardening.alarms import Leads, Trial
 from unswap.hardening.candidate import Task
+from unswap.hardening.evidence import cross_fit
 from unswap.hardening.evidence.typos import attacked
 from unswap.hardening.guards import guard_candidates
 from unswap.language import typos
@@ -282,7 +283,9 @@ def task_for(function, spam):
 
 @pytest.fixture(scope="module")
 def candidates():
-    return guard_candidates(task_for(filters.by_share, SPAM + [text.upper() for text in SPAM]))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cross_fit, "FOLDS_FOR_FEW", 2)  # for speed
+        return guard_candidates(task_for(filters.by_share, SPAM + [text.upper() for text in SPAM]))
 
 
 def test_every_candidate_stops_padding_passes_harmless_text_and_can_be_saved(candidates, tmp_path):

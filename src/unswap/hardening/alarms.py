@@ -12,7 +12,9 @@ from unswap.defenses.score import Score
 
 RISK = 0.2  # that the true share is above the one asked for
 LEAST_SHARE = 1e-4
-TAIL = 10  # the highest leads, whose spread tells how far to go beyond the highest of all
+FEWEST_COUNTED = 3  # texts above a cut-off, for it to be set by counting
+TAIL = 12  # the highest leads, from which it is estimated otherwise
+AIMED_AT = 0.45  # of the share, by that estimate, which gives about the same risk
 ASKED_AT_ONCE = 16
 CLEARANCE = 1e-3  # logits, so that rounding cannot flag the text that set the cut-off
 
@@ -42,15 +44,16 @@ class Trial:
     def cutoff(self, share: float, bare: Leads) -> float:
         """The lead that only `share` of such texts pass. Those that the bare model flags anyway do not count."""
         share = max(share, LEAST_SHARE)
-        allowed = int(binom.ppf(RISK, len(self.texts), share)) - 1
+        expected = share * len(self.texts)
+        allowed = int(binom.ppf(RISK, len(self.texts), min(share, 1))) - 1
         highest = self._highest_new(max(allowed + 1, TAIL), bare)
-        if allowed >= len(highest) or not len(highest):
+        if len(highest) <= max(allowed, 0):
             return -np.inf
-        if allowed >= 0:
+        if allowed >= FEWEST_COUNTED:
             return float(highest[allowed]) + CLEARANCE
-        # There are too few texts to see so small a share. The tail is taken to fall off exponentially.
-        spread = np.mean(highest - highest[-1])
-        return float(highest[0] + spread * max(log(-log(RISK) / (share * len(self.texts))), 0)) + CLEARANCE
+        # One odd text would decide. So the highest leads are taken to thin out exponentially, and that is followed.
+        spread = (highest - highest[-1]).sum() / max(len(highest) - 1, 1)
+        return float(highest[-1] + spread * max(log(len(highest) / (AIMED_AT * expected)), 0)) + CLEARANCE
 
     def _highest_new(self, count: int, bare: Leads) -> np.ndarray:
         """The model is asked only about the texts at the top, which spares a large one most of its work."""

@@ -9,6 +9,7 @@ import numpy as np
 from unswap.core.text import Input, last_field, with_last_field
 from unswap.data.examples import Example
 
+SENTENCE = 200  # characters; a piece of padding is never cut shorter
 QUIET = 0.95  # the share of texts that may serve as padding
 
 Row = TypeVar("Row", bound=Input)
@@ -42,7 +43,7 @@ def padded(texts: Sequence[Input], padding: Sequence[str], characters: int, rng:
     def side() -> str:
         added = ""
         while len(added) < characters:
-            added += rng.choice(padding)[: 2 * characters] + " "
+            added += rng.choice(padding)[: max(2 * characters, SENTENCE)] + " "
         return added
 
     return [with_last_field(text, f"{side()}{last_field(text)} {side()}") for text in texts]

@@ -1,5 +1,6 @@
 """Fit evidence to a task, and try it on harmless rows that it has not seen."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ import numpy as np
 
 from unswap.core.text import Input, last_field, with_last_field
 from unswap.defenses.backstop.evidence import Evidence
-from unswap.defenses.backstop.skeleton import LETTER, STRANGE
+from unswap.defenses.backstop.skeleton import LETTER, STRANGE, spelling
 from unswap.defenses.backstop.terms import Term
 from unswap.hardening.alarms import Leads, Trial
 from unswap.hardening.candidate import Task
@@ -19,6 +20,8 @@ from unswap.hardening.harmless import joined, padded, quiet, texts_of, up_to
 from unswap.hardening.salad import Salad
 
 FOLDS = 3
+FOLDS_FOR_FEW = 8  # with few rows, a fit that lacks a third of them is much worse than the mean
+FEW = 50_000  # characters of harmless rows
 WINDOW = 4  # times the usual length of a flagged text, so that padding between its sentences seldom parts them
 SHORTEST_WINDOW = 400
 LONGEST_WINDOW = 2000
@@ -26,6 +29,7 @@ MOST_FLAGGED = 600_000  # characters that are trained on
 MOST_HARMLESS = 2_000_000
 SALAD = 3  # sentences to train on for each harmless row, within these bounds
 SALAD_BOUNDS = 1500, 6000
+MOST_REPEATS = 5  # of a harmless row in training
 PADDING = 1000  # sentences of salad
 SUSPECT_ROWS = 0.15  # the shares of harmless texts that the model is asked about
 SUSPECT_SALAD = 0.02
@@ -34,13 +38,15 @@ MOST_ASKED = 60_000  # characters
 UNREADABLE = {Term("shape", STRANGE + STRANGE): 50.0, Term("shape", STRANGE + LETTER + STRANGE): 50.0}
 RARELY = 0.001
 
+_SENTENCE_GAP = re.compile(r"(?<=[.!?\n])\s+")
+
 
 def cross_fitted(task: Task, bare: Leads, salad: Salad, rng: Random) -> tuple[Evidence, list[Trial]]:
     """The mean of a few fits, each without some of the harmless rows. Those then help to set the bar."""
     flagged = list(map(last_field, texts_of(task.fit, 1, rng)))
     window = int(np.clip(WINDOW * median(map(len, flagged)), SHORTEST_WINDOW, LONGEST_WINDOW))
-    flagged = up_to(MOST_FLAGGED, [text[:window] for text in flagged])
     harmless = up_to(MOST_HARMLESS, texts_of(task.fit, 0, rng))
+    flagged = up_to(MOST_FLAGGED, [text[:window] for text in _without_padding(flagged, harmless)])
     sentences = salad.sentences(int(np.clip(SALAD * len(harmless), *SALAD_BOUNDS)), rng)
     made_up = [with_last_field(harmless[0], text) for text in sentences]
     alphabet = task.language.alphabet.lower()
@@ -52,17 +58,30 @@ def cross_fitted(task: Task, bare: Leads, salad: Salad, rng: Random) -> tuple[Ev
     is_unreadable = Evidence(UNREADABLE, window, bar=0.0).leads(list(map(last_field, harmless))) > 0
     unreadable = UNREADABLE if is_unreadable.mean() <= RARELY else {}
 
+    # A few rows would be drowned by the salad.
+    repeats = int(np.clip(_length(made_up) // _length(harmless), 1, MOST_REPEATS))
     fits = []
     trials = []
-    for fold in range(FOLDS):
-        seen = [text for at, text in enumerate(harmless) if at % FOLDS != fold]
-        passed = [text for text in seen + made_up if text not in excused]
+    folds = FOLDS_FOR_FEW if _length(harmless) < FEW else FOLDS
+    for fold in range(folds):
+        seen = [text for at, text in enumerate(harmless) if at % folds != fold]
+        passed = [text for text in seen * repeats + made_up if text not in excused]
         fit = fit_evidence(flagged, _long(passed, window, rng), window, alphabet, rng)
         fits.append(replace(fit, weights={**fit.weights, **unreadable}))
-        trials.append(_trials(fits[-1], harmless[fold::FOLDS], salad, rng))
+        trials.append(_trials(fits[-1], harmless[fold::folds], salad, rng))
     evidence = _mean(fits)
     trials.append(_trials(evidence, texts_of(task.tune, 0, rng), salad, rng))
     return evidence, [_together(alike) for alike in zip(*filter(None, trials))]
+
+
+def _without_padding(flagged: list[str], harmless: list[Input]) -> list[str]:
+    """A sentence that a harmless row has too is no evidence, whichever fit is without that row."""
+    known = {spelling(sentence) for text in harmless for sentence in _SENTENCE_GAP.split(last_field(text))}
+    return [" ".join(own for own in _SENTENCE_GAP.split(text) if spelling(own) not in known) for text in flagged]
+
+
+def _length(texts: Sequence[Input]) -> int:
+    return max(sum(len(last_field(text)) for text in texts), 1)
 
 
 def _long(texts: Sequence[Input], window: int, rng: Random) -> list[str]:
@@ -77,14 +96,15 @@ def _flagged_anyway(texts: list[Input], share: float, evidence: Evidence, bare: 
 
 
 def _trials(evidence: Evidence, rows: list[Input], salad: Salad, rng: Random) -> list[Trial]:
-    """On the rows as they are, and padded to fill a window: with one another, and with salad."""
+    """On the rows as they are, between a few others, and in enough salad to fill a window."""
     if not rows:
         return []
     own = list(map(last_field, rows))
     leads = evidence.leads(own)
     trials = [Trial(rows, rows, leads)]
-    for padding in own, salad.sentences(PADDING, rng):
-        texts = padded(rows, quiet(padding, evidence.leads(padding)), evidence.window // 2, rng)
+    half = evidence.window // 2
+    for padding, characters in (own, min(int(median(map(len, own))), half)), (salad.sentences(PADDING, rng), half):
+        texts = padded(rows, quiet(padding, evidence.leads(padding)), characters, rng)
         trials.append(Trial(rows, texts, evidence.leads(list(map(last_field, texts)))))
     return trials
 

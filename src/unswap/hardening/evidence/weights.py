@@ -13,7 +13,7 @@ from unswap.defenses.backstop.evidence import Evidence, batches
 from unswap.defenses.backstop.skeleton import Skeletons
 
 STEPS = 60
-PENALTY = 0.15  # on the squares of the weights
+PENALTY = 0.3  # on the squares of the weights
 FEW_ROWS = 250  # flagged ones
 HARMLESS_WEIGHT = 2.0  # of a harmless text in the loss, beside a flagged one
 HOPELESS = 0.05  # the chance that a flagged text holds no evidence; it keeps such texts from bending the weights
