@@ -17,7 +17,9 @@ from common import DISTILBERT, TEST_FILES, arguments, repair_named, share
 from nlpaug.augmenter import char, word
 
 import unswap
+from unswap.language.english.language import ENGLISH
 from unswap.language.lexicon import WordTable
+from unswap.language.load import load_lexicon
 from unswap.search.shortlist import best_in_full
 from unswap.search.state import Scored
 
@@ -83,14 +85,31 @@ def by_nlpaug(original, rng):
     return found
 
 
+class JudgedAlike(WordTable):
+    """Its swaps are as close as the built-in vectors say, so `natural` allows what it allowed the suite."""
+
+    def cosines(self, word, others):
+        return load_lexicon(None, ENGLISH).cosines(word, others)
+
+
 with gzip.open(args.data / "words/counter-fitted-swaps.json.gz", "rt") as stream:
-    other_lexicon = WordTable("counter-fitted-swaps", json.load(stream))
+    swaps = json.load(stream)
 OUTSIDERS = {
     "greedy typos": {"attacks": [Greedy(name="typos", candidates=one_slip)]},
     "AugLy": {"attacks": [Greedy(name="augly", candidates=by_augly)]},
     "nlpaug": {"attacks": [Greedy(name="nlpaug", candidates=by_nlpaug)]},
-    "TextFooler, other lexicon": {"attacks": ["textfooler"], "lexicon": other_lexicon},
+    "TextFooler, other lexicon": {"attacks": ["textfooler"], "lexicon": JudgedAlike("judged alike", swaps)},
 }
+# A table has no cosines, so `natural` takes each of its swaps for a close one. That is a wider threat than the suite's.
+WIDER = {"attacks": ["textfooler"], "lexicon": WordTable("counter-fitted-swaps", swaps)}
+
+
+def broken_by(title, options, defended, left):
+    wins = unswap.audit(defended, list(left.items()), n=None, **options).wins
+    wins = [win for win in wins if win.attack != "transfer"]  # which is unswap's own
+    print(f"  {title} breaks {len(wins)}:", *([(e.old, e.new) for e in win.edits] for win in wins), flush=True)
+    return {win.text for win in wins}
+
 
 model = unswap.load(args.model)
 for name in args.repairs:
@@ -100,10 +119,7 @@ for name in args.repairs:
     left = {outcome.text: outcome.label for outcome in audit.outcomes if outcome.row not in fallen}
     print(f"repair {name}: {len(left)} of {args.n} survive, in {audit.summary['seconds']:.0f} s", flush=True)
     defended = unswap.defend(model, repair) if repair else model
-    broken = set()
-    for title, options in OUTSIDERS.items():
-        wins = unswap.audit(defended, list(left.items()), n=None, **options).wins
-        wins = [win for win in wins if win.attack != "transfer"]  # which is unswap's own
-        broken |= {win.text for win in wins}
-        print(f"  {title} breaks {len(wins)}:", *([(e.old, e.new) for e in win.edits] for win in wins), flush=True)
+    broken = set().union(*(broken_by(title, options, defended, left) for title, options in OUTSIDERS.items()))
     print(f"  together they break {share(text in broken for text in left)}", flush=True)
+    broken |= broken_by("TextFooler, with every swap of that lexicon allowed", WIDER, defended, left)
+    print(f"  with that one, {share(text in broken for text in left)}", flush=True)

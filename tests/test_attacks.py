@@ -216,3 +216,15 @@ def test_decoys_use_up_a_repairs_edits():
     result = unswap.audit(keywords, [("a great film", 1)], attacks=["decoy"], **options)
     assert result.summary["repair_rate"] == 1
     assert [win.adversarial_text for win in result.wins if win.attack == "decoy"] == ["a bulky photoplay"]
+
+
+def test_slips_gives_up_its_first_edit_for_a_better_one():
+    """Hiding "dull" gains most. Only a typo of "film" that starts with another letter wins, and one edit is allowed."""
+
+    def model(texts):
+        words = [text.split() for text in texts]
+        return [[2 + ("dull" in own) - 9 * own[-1].endswith("ilm") * (own[-1] != "film"), 0] for own in words]
+
+    result = audit(model, [("such a dull film", 0)], "slips", max_changed=0.25)
+    (win,) = result.wins
+    assert [edit.old for edit in win.edits] == ["film"]

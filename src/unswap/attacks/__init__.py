@@ -12,6 +12,7 @@ from unswap.attacks.label_only import LabelOnly
 from unswap.attacks.mixed import Mixed
 from unswap.attacks.padding import Padding
 from unswap.attacks.pwws import PWWS
+from unswap.attacks.slips import Exchange, Slips
 from unswap.attacks.synonyms import Synonyms
 from unswap.attacks.textbugger import TextBugger
 from unswap.attacks.textfooler import TextFooler
@@ -29,7 +30,9 @@ _ALL: list[Attack] = [
     Guided(),
     Guided(name="guided-quick", sweeps=0),
     Characters(),
+    Slips(),
     Synonyms(),
+    Exchange(),
     Mixed(),
     LabelOnly(),
     Tricks(),

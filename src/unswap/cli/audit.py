@@ -13,9 +13,9 @@ from unswap.language.languages import DEFAULT_LANGUAGE
 
 # Written out, because the registry of attacks loads torch.
 _ATTACKS = (
-    "characters, synonyms, mixed, label-only, textfooler, pwws, bert-attack, textbugger, deepwordbug, bae, guided "
-    "or guided-quick, and for a guard also tricks, padding, disguises or combined, and against a repair also transfer "
-    "or decoy"
+    "characters, slips, exchange, synonyms, mixed, label-only, textfooler, pwws, bert-attack, textbugger, "
+    "deepwordbug, bae, guided or guided-quick, and for a guard also tricks, padding, disguises or combined, "
+    "and against a repair also transfer or decoy"
 )
 _ATTACK = f"In place of the default suite: {_ATTACKS}. Repeatable. With none, only the clean texts are scored."
 _THREAT = (

@@ -44,6 +44,21 @@ class Misspeller:
             return []
         return [kind() for _ in range(rounds) for kind in kinds]
 
+    def slips(self, count: int) -> list[str]:
+        """Single slips of the keys. Most put in a letter, as there are most of those."""
+        weights = {
+            self.letter: 10,
+            self.capital: 2,
+            self.swapped: 2,
+            self.missing: 2,
+            self.symbol: 2,
+            self.digit: 1,
+            self.space: 1,
+        }
+        if not 2 <= len(self.word) <= LONGEST:
+            return []
+        return [kind() for kind in self.rng.choices(list(weights), list(weights.values()), k=count)]
+
     def missing(self) -> str:
         return typos.delete(self.word, self.rng.randrange(len(self.word)))
 
@@ -52,6 +67,9 @@ class Misspeller:
 
     def letter(self) -> str:
         return self._with_one_of(self.alphabet.upper() if self.word.isupper() else self.alphabet.lower())
+
+    def capital(self) -> str:
+        return self._with_one_of(self.alphabet.upper())
 
     def digit(self) -> str:
         return self._with_one_of(digits)

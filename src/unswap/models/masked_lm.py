@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForMaskedLM
 
-from unswap.core.text import WORD
+from unswap.core.text import WORD, Text
 from unswap.models.fingerprint import fingerprint
 from unswap.models.hub import load_model, load_tokenizer
 from unswap.models.passages import Hide, Reader, Span
@@ -92,6 +92,21 @@ class MaskedLM:
             for number in numbers:
                 answers[number] = [next(guesses) for _ in questions[number].spans]
         return answers
+
+    def likeliest_words(self, asked: Sequence[tuple[Text, Sequence[int], int]]) -> list[dict[int, list[str]]]:
+        """For each unedited text, positions and count: the words among that many tokens seen at each, unmasked."""
+        found: list[dict[int, list[str]]] = [{position: [] for position in positions} for _, positions, _ in asked]
+        passages = []
+        questions = []
+        for (text, positions, count), own in zip(asked, found):
+            (pieces,) = self.reader.pieces([text.source])
+            for group in pieces.groups({position: text.spans[position] for position in sorted(positions)}):
+                passages.append((own, group))
+                questions.append(Question(text.source, tuple(text.spans[at] for at in group), "nothing", count))
+        for (own, group), guesses in zip(passages, self.ask(questions)):
+            for position, guess in zip(group, guesses):
+                own[position] = [word for word in map(self.word, guess.tokens[0].tolist()) if word]
+        return found
 
     def _log_probs(self, rows: list[Tokens]) -> Iterator[tuple[list[Tokens], Tensor]]:
         """Yield batches of `rows`, with the log-probability of every token at each position that they read."""

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from unswap.core.engine import Search
-from unswap.core.text import Edit, Text, plain
+from unswap.core.text import Edit, Text
 from unswap.search.gradient import gradient_gains
 from unswap.search.referee import NOISE
-from unswap.search.shortlist import as_read, best_by_drafts, best_in_full
+from unswap.search.shortlist import as_read, best_by_drafts, best_in_full, is_undone
 from unswap.search.shrink import shrinking
 from unswap.search.state import Scored, SearchState
 
@@ -105,7 +105,7 @@ class _Climber:
         state = self.state
         readings = (yield from as_read(state, edits)) if self.trusts_preview else edits
         if not state.context.drafts:
-            let_through = [edit for edit, reading in zip(edits, readings) if not _is_undone(reading)]
+            let_through = [edit for edit, reading in zip(edits, readings) if not is_undone(reading)]
             return (yield from best_in_full(state, current.text, let_through))
         text = yield from self._as_read(current.text)
         gains = yield from state.draft(text, readings, effort.neighbours)
@@ -152,7 +152,7 @@ class _Climber:
     def _as_read(self, text: Text) -> Search[Text]:
         """These edits have helped, so a defense has not undone them, but it may have made other words of them."""
         readings = yield from as_read(self.state, text.changes)
-        return text.with_edits(edit if _is_undone(read) else read for edit, read in zip(text.changes, readings))
+        return text.with_edits(edit if is_undone(read) else read for edit, read in zip(text.changes, readings))
 
     def _remembered(self, text: Text) -> list[Edit]:
         """The most promising edit of each of a few words."""
@@ -167,7 +167,3 @@ class _Climber:
 
 def _is_free(edit: Edit, text: Text) -> bool:
     return not any(map(edit.overlaps, text.changes))
-
-
-def _is_undone(reading: Edit) -> bool:
-    return plain(reading.new) == plain(reading.old)

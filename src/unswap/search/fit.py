@@ -16,28 +16,17 @@ def log_probabilities(model: MaskedLM, text: Text, edits: Sequence[Edit]) -> Sea
         by_span[edit.start, edit.end].append(edit)
     choices = {span: tuple(model.reader.tokens(edit.new)[0] for edit in own) for span, own in by_span.items()}
     found = dict.fromkeys(edits, float("-inf"))  # for a word that the model cannot be asked about
-    for span, guess in (yield from _ask(model, text, choices, top=0)).items():
+    for span, guess in (yield from _ask(model, text, choices)).items():
         found.update(zip(by_span[span], guess.log_probs[0].tolist()))
     return found
 
 
-def likeliest_words(model: MaskedLM, text: Text, positions: Sequence[int], count: int) -> Search[dict[int, list[str]]]:
-    """What the model sees in the place of each word, unmasked."""
-    guesses = yield from _ask(model, text, {text.spans[position]: () for position in positions}, top=count)
-    found = {}
-    for position in positions:
-        guess = guesses.get(text.spans[position])
-        tokens = guess.tokens[0].tolist() if guess else []
-        found[position] = [word for word in map(model.word, tokens) if word]
-    return found
-
-
-def _ask(model: MaskedLM, text: Text, choices: Mapping[Span, tuple[int, ...]], top: int) -> Search[dict[Span, Guess]]:
+def _ask(model: MaskedLM, text: Text, choices: Mapping[Span, tuple[int, ...]]) -> Search[dict[Span, Guess]]:
     spans = sorted(choices)
     (pieces,) = model.reader.pieces([text.source])
     passages = [tuple(spans[index] for index in group) for group in pieces.groups(dict(enumerate(spans)))]
     questions = [
-        Question(text.source, passage, "nothing", top, () if top else tuple(choices[span] for span in passage))
+        Question(text.source, passage, "nothing", choices=tuple(choices[span] for span in passage))
         for passage in passages
     ]
     answers = yield Request(model.ask, questions)

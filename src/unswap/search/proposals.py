@@ -13,7 +13,6 @@ from unswap.language.lexicon import NEIGHBORS
 from unswap.language.misspellings import Misspeller
 from unswap.models.masked_lm import Guess, Question
 from unswap.search.context import AttackContext
-from unswap.search.fit import likeliest_words
 from unswap.search.state import SearchState
 
 LIKELIEST = 20  # of the masked language model's tokens
@@ -52,6 +51,12 @@ def misspellings(state: SearchState, position: int, rounds: int) -> list[Edit]:
     return [text.word_edit(position, word) for word in words] + list(filter(state.rules.permits, gaps))
 
 
+def slips(state: SearchState, position: int, count: int) -> list[Edit]:
+    """Up to `count` random slips of the keys in one word, as far as the rules allow."""
+    drawn = Misspeller(state.text.words[position], state.context.language.alphabet, state.rng).slips(count)
+    return [state.text.word_edit(position, word) for word in state.rules.words(position, drawn)]
+
+
 def can_be_misspelt(state: SearchState, position: int) -> bool:
     drawn = Misspeller(state.text.words[position], state.context.language.alphabet, Random(0)).draw(1)
     return any(state.rules.words(position, [word]) for word in drawn)
@@ -70,7 +75,7 @@ class SynonymPool:
         context = state.context
         positions = [at for at in state.rules.positions if not context.language.is_stop_word(text.words[at])]
         near = yield from lexicon_neighbors(state, positions)
-        likely = yield from likeliest_words(context.masked_lm, text, positions, LIKELIEST)
+        (likely,) = yield Request(context.masked_lm.likeliest_words, [(text, tuple(positions), LIKELIEST)])
         proposed = {}
         for position in positions:
             word = text.words[position]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unswap.core.engine import Search, remembered
-from unswap.core.text import Edit, Text
+from unswap.core.text import Edit, Text, plain
 from unswap.search.state import Scored, SearchState
 
 MISLEADING = 0.01  # of the margin that is left: by how much a later finalist must beat the first
@@ -67,3 +67,7 @@ def as_read(state: SearchState, edits: Sequence[Edit]) -> Search[list[Edit]]:
     words = [edit.new for edit in edits if edit.new]
     readings = dict(zip(words, (yield from remembered(preview, words, state.attacked.readings))))
     return [replace(edit, new=readings.get(edit.new, "")) for edit in edits]
+
+
+def is_undone(reading: Edit) -> bool:
+    return plain(reading.new) == plain(reading.old)
