@@ -43,6 +43,14 @@ def rows(path):
         return [json.loads(line) for line in lines]
 
 
+def where(model, cases, right):
+    """The fast pass screens, and the unmodified model decides."""
+    for logits in model.fast_logits, model.logits:
+        guesses = logits([text for text, _ in cases]).argmax(1)
+        cases = [case for case, guess in zip(cases, guesses) if (guess == case[1]) == right]
+    return cases
+
+
 def kept(path, work):
     """The JSON at `path`, made by `work` if it is not there yet, so that a script resumes."""
     from unswap.files import write_json

@@ -1,15 +1,14 @@
 """Tables 1 to 3 of the Mask-Defense paper, with other repairs beside it on the same texts. It resumes.
 
-The attacks are stock, and run against the bare victim. --transferred N adds those among N public wins of each attack
-that fool this victim too. With --full, give the paper's vectors as --lexicon, and for --name yelp its victim,
-textattack/bert-base-uncased-yelp-polarity.
+The attacks are stock, and run against the bare victim. With --full, give the paper's vectors as --lexicon, and for
+--name yelp its victim, textattack/bert-base-uncased-yelp-polarity.
 """
 
 import random
 from pathlib import Path
 
 import numpy as np
-from common import TEST_FILES, arguments, kept, repair_named, rows, share
+from common import TEST_FILES, arguments, kept, repair_named, rows, share, where
 
 import unswap
 from unswap.core.decision import probabilities
@@ -24,7 +23,6 @@ args = arguments(
     attacks=["textfooler", "pwws"],
     n=50,
     clean=120,
-    transferred=0,
     repairs=["mask-defense", "mask-defense:8", "auto"],
     lexicon="",
     out=Path("runs/repair"),
@@ -35,17 +33,9 @@ model, folder = (
 )
 
 
-def where(cases, right):
-    """The fast pass screens, and the unmodified model decides."""
-    for logits in model.fast_logits, model.logits:
-        guesses = logits([text for text, _ in cases]).argmax(1)
-        cases = [case for case, guess in zip(cases, guesses) if (guess == case[1]) == right]
-    return cases
-
-
 def clean():
     sample = random.Random(0).sample(rows(args.data / TEST_FILES[args.name]), args.clean)
-    return where([(row["text"], row["label"]) for row in sample], True)
+    return where(model, [(row["text"], row["label"]) for row in sample], True)
 
 
 def wins(attack):
@@ -55,15 +45,6 @@ def wins(attack):
     wrong, broken = (share(outcome == kind for outcome in outcomes) for kind in ("wrong", "broken"))
     print(f"Table 1, {attack}: wrong from the start {wrong}, broken {broken}")
     return [(win.adversarial_text, model.labels.index(win.label)) for win in audit.wins]
-
-
-def transferred(path):
-    first_half = rows(path)[: len(rows(path)) // 2]  # settings are chosen on the second
-    public = random.Random(0).sample(first_half, min(args.transferred, len(first_half)))
-    originals = {row["adversarial"]: row["original"] for row in public}
-    fooled = where([(row["adversarial"], row["label"]) for row in public], False)
-    right = where([(originals[text], label) for text, label in fooled], True)
-    return [(text, label) for text, label in fooled if (originals[text], label) in right]
 
 
 def measured(repair, cases):
@@ -85,9 +66,6 @@ def losses(cases):
 
 sets = {f"clean-{args.clean}": kept(folder / f"clean-{args.clean}.json", clean)} if args.clean else {}
 sets |= {f"{attack}-{args.n}": wins(attack) for attack in args.attacks}
-for path in sorted(args.data.glob(f"attacked/{args.name}.*")) if args.transferred else ():
-    name = f"public-{path.name.split('.')[1]}-{args.transferred}"
-    sets[name] = kept(folder / f"{name}.json", lambda: transferred(path))  # noqa: B023
 for spec in args.repairs:
     repair = repair_named(spec)
     for name, cases in filter(lambda entry: entry[1], sets.items()):
@@ -95,6 +73,6 @@ for spec in args.repairs:
         right = np.array(found["right"])
         print(f"Table 2, {spec}, {name}: {share(right)}, similarity {found['similarity']:.3f},", end=" ")
         print(f"{found['changed']:.1%} of words changed, {found['flagged']:.0%} suspected", flush=True)
-        if 0 < right.mean() < 1 and not name.startswith(("clean", "public")):
+        if 0 < right.mean() < 1 and not name.startswith("clean"):
             loss = np.array(kept(folder / f"{name}.losses.json", lambda: losses(cases)))  # noqa: B023
             print(f"  Table 3: loss {loss[right].mean():.2f} if repaired, {loss[~right].mean():.2f} if not")

@@ -10,14 +10,17 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from unswap.data.examples import read_examples
+from unswap.models.masked_lm import masked_lm
 from unswap.repairs.auto import AutoRepair
 from unswap.repairs.denoiser_network import NO_ORIGIN
 from unswap.repairs.fit.corrupt import Corrupter, TrainingExample
 from unswap.repairs.fit.training import choice_loss
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
+from unswap.repairs.noisy_channel.context import SUSPECT
 from unswap.repairs.noisy_channel.weights import EDIT_KINDS, WEIGHTS_FILE, ChannelWeights, built_in_weights
 
 WORDS = 60  # of each text, so that long ones do not outweigh the rest
+PASSES = 3
 NO_KIND = -1  # pads a word's origins
 PENALTY = 1e-5  # on the squares of the weights
 
@@ -62,7 +65,7 @@ def fit(examples: list[TrainingExample], features: list[dict[int, np.ndarray]]) 
 
 def examples_under(weights: ChannelWeights) -> list[TrainingExample]:
     index = CandidateIndex(repair.index.vocabulary, repair.index.vectors, weights)
-    return Corrupter(index).examples(texts, Random(0))
+    return Corrupter(index, masked_lm(language.masked_lm)).examples(texts, Random(0))
 
 
 texts = []
@@ -71,6 +74,7 @@ for entry in sys.argv[1:]:
     texts += [" ".join(row.text.split()[:WORDS]) for row in read_examples(path, n=int(count)).drawn]
 
 repair = AutoRepair()
+language = repair.index.vocabulary.language
 weights = built_in_weights()
 for _ in range(2):  # the weights choose which origins are kept, so fit again on their own choice
     examples = examples_under(weights)
@@ -78,7 +82,11 @@ for _ in range(2):  # the weights choose which origins are kept, so fit again on
     weights = replace(weights, without_context=fit(examples, alone))
 
 examples = examples_under(weights)
-in_context = repair.features([example.parsed for example in examples])
+parsed_texts = [example.parsed for example in examples]
+plans = [repair.context.plan(parsed, parsed.questionable(language, SUSPECT), PASSES) for parsed in parsed_texts]
+judged = repair.context.judge(parsed_texts, plans, proposes=True)
+examples = [replace(example, parsed=replace(example.parsed, origins=own)) for example, own in zip(examples, judged)]
+in_context = [{position: origins.features for position, origins in own.items()} for own in judged]
 weights = replace(weights, with_context=fit(examples, in_context))
 one_feature_a_line = json.dumps(weights.to_json()).replace("], ", "],\n  ").replace('{"constant', '{\n  "constant')
 WEIGHTS_FILE.write_text(one_feature_a_line + "\n")

@@ -87,7 +87,7 @@ def _replay_block(
     repaired = [text if has_failed else result for text, result, has_failed in zip(texts, results, failed)]
     before = context.embed(list(map(last_field, texts)))
     after = context.embed(list(map(last_field, repaired)))
-    only_repairs = all(isinstance(defense, RepairFirst) for defense in defenses_of(defended))
+    only_repairs = all(type(defense) is RepairFirst for defense in defenses_of(defended))
     # Any other defense may do more than rewrite. A repair is too slow to run twice.
     answers = bare.predict(repaired) if only_repairs else victim.predict(texts)
     control_answers = bare.predict([_randomly_swapped(text, context) for text in texts])

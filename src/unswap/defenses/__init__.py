@@ -5,16 +5,18 @@ from typing import Any
 
 from unswap.defenses.backstop.backstop import Backstop
 from unswap.defenses.defense import Defense
+from unswap.defenses.pooled import Pooled
 from unswap.defenses.repair_first import RepairFirst
 from unswap.defenses.votes import Votes
 from unswap.defenses.windows import Windows
 from unswap.repairs import open_repair
 
-DEFENSES: dict[str, type[Defense]] = {kind.kind: kind for kind in [RepairFirst, Windows, Backstop, Votes]}
+DEFENSES: dict[str, type[Defense]] = {kind.kind: kind for kind in [RepairFirst, Pooled, Windows, Backstop, Votes]}
 
 
 def as_defense(defense: Any) -> Defense:
     """`defense` is a Defense, or a repair in any form that `open_repair` takes."""
     if not isinstance(defense, str | os.PathLike) and hasattr(defense, "rewrite"):
         return defense
-    return RepairFirst(open_repair(defense))
+    repair = open_repair(defense)
+    return Pooled(repair) if getattr(repair, "pooled", False) else RepairFirst(repair)

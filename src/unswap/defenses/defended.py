@@ -10,6 +10,7 @@ from unswap.core.classifier import Classifier, Description, Drafts, Preview
 from unswap.core.text import Input
 from unswap.core.wrapper import Wrapper
 from unswap.defenses.defense import Defense
+from unswap.defenses.pooled import Pooled
 from unswap.defenses.repair_first import RepairFirst
 from unswap.defenses.score import Score
 from unswap.models.cutoffs import WithCutoffs, is_multi_label
@@ -119,7 +120,7 @@ def rewritten(classifier: Classifier, texts: Sequence[Input]) -> list[Input]:
 
 
 def split_off_repair(classifier: Classifier) -> tuple[Repair | None, Classifier]:
-    """The repair that a text meets first, if there is one, and what lies behind it."""
-    if isinstance(classifier, Defended) and isinstance(classifier.defense, RepairFirst):
-        return classifier.defense.repair, classifier.inner
-    return None, classifier
+    """The repair that a text meets first, if there is one, and what lies behind it. A pooled one cannot come off."""
+    if not (isinstance(classifier, Defended) and isinstance(classifier.defense, RepairFirst)):
+        return None, classifier
+    return classifier.defense.repair, classifier if isinstance(classifier.defense, Pooled) else classifier.inner

@@ -12,6 +12,8 @@ from unswap.core.classifier import Classifier
 from unswap.core.decision import ranked
 from unswap.core.engine import Request, Search, ServiceError
 from unswap.core.text import Input, last_field, with_last_field
+from unswap.defenses.defended import defenses_of
+from unswap.defenses.pooled import Pooled
 from unswap.errors import InputError
 from unswap.models.cutoffs import scores_of
 from unswap.repairs.repair import Repair, Repaired
@@ -33,9 +35,13 @@ class Predictor:
         self.classifier = classifier
         self.repair = repair
         self.on_suspicion = on_suspicion
+        # A pooled repair is a part of the classifier, which reads the texts as they came.
+        defenses = defenses_of(classifier) if classifier else []
+        self._is_pooled = any(isinstance(own, Pooled) and own.repair is repair for own in defenses)
         self._exact_logits: engine.Service
         # The engine merges requests to the same object, so each is made once.
         self._repair = _contained(lambda texts: repair and repair(texts))
+        self._suspicions = _contained(lambda texts: repair.quick_suspicions(texts))  # type: ignore[union-attr]
         self._logits = _contained(lambda texts: self._exact_logits(texts))
         self._truncates = _contained(lambda texts: classifier and [classifier.truncates(text) for text in texts])
 
@@ -73,7 +79,10 @@ class Predictor:
         self, texts: Sequence[Input], *, raw_scores: bool = False, truncate: bool = True, is_counted: bool = True
     ) -> Search[list[Any]]:
         assert self.classifier
-        if self.repair:
+        if self._is_pooled and is_counted:
+            for suspicion in (yield Request(self._suspicions, [last_field(text) for text in texts])):
+                self.on_suspicion(suspicion)
+        if self.repair and not self._is_pooled:
             results = yield from self._repaired(texts, is_counted)
             texts = [with_last_field(text, result.text) for text, result in zip(texts, results)]
         if not truncate:

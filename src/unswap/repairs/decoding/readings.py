@@ -148,13 +148,13 @@ def _misspelt(word: str, words: WordList, cost: float, least: float) -> Iterator
     short = STRETCH.sub(r"\1\1", word)
     cost += AS_AN_ABBREVIATION if len(short) == slips.SHORTEST else 0
     for other in slips.near_words(short, words, is_listed=word in words.usage):
-        score = _as_target(words.score(other)) - cost
+        score = as_target(words.score(other)) - cost
         if score - slips.least_cost(other, short) > least and len(other) >= slips.SHORTEST:
             yield _Guess(score - slips.slip_cost(other, short, words.vowels), other, Kind.SLIP)
     for drawn, letter in _DRAWN_WITH_LETTERS.items():
         other = word.replace(drawn, letter)
         if other in words.common:
-            yield _Guess(_as_target(words.common[other]) - DRAWN, other, Kind.SLIP)
+            yield _Guess(as_target(words.common[other]) - DRAWN, other, Kind.SLIP)
 
 
 def _of_signs(written: str, words: WordList, least: float) -> Iterator[_Guess]:
@@ -233,7 +233,7 @@ def _stretched(letters: str, words: WordList, cost: float, kind: Kind) -> Iterat
         if all(written >= meant for written, meant in counts):
             from_one = [written for written, meant in counts if written > meant == 1]
             stretching = FROM_ONE + FROM_ANOTHER * (len(from_one) - 1) if from_one else 0
-            yield _Guess(_as_target(words.common[other]) - cost - stretching, other, kind)
+            yield _Guess(as_target(words.common[other]) - cost - stretching, other, kind)
 
 
 def _runs(letters: str) -> list[tuple[str, int]]:
@@ -241,7 +241,7 @@ def _runs(letters: str) -> list[tuple[str, int]]:
     return [(letter, len(list(run))) for letter, run in groupby(letters)]
 
 
-def _as_target(score: float) -> float:
+def as_target(score: float) -> float:
     return min(score, _VERY_COMMON + _PAST_VERY_COMMON * (score - _VERY_COMMON))
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from unswap.language.disguises import look_alikes, unaccented
@@ -51,14 +52,18 @@ def is_sign(character: str) -> bool:
     return character.isalnum() or character in _DRAWN or len("".join(look_alikes(character)[:1])) == 1
 
 
+def alikes(unit: str) -> Sequence[str]:
+    """The letters that a sign, or a few together, pass for. The likeliest comes first."""
+    return _DRAWN.get(unit) or (() if unit.isascii() else look_alikes(unit))
+
+
 def _options(unit: str, letters: frozenset[str], is_inside: bool) -> list[tuple[float, str]]:
     if letters.issuperset(unit.lower()):
         return [(0, unit.lower())]
     if unit in "'\u2019":
         return [(0, "'"), (SEPARATOR, "")]
-    alikes = _DRAWN.get(unit) or (() if unit.isascii() else look_alikes(unit))
     first_cost = ALIKE if unaccented(unit) == unit else ACCENT
-    options = [(LESS_ALIKE if place else first_cost, letter) for place, letter in enumerate(alikes)]
+    options = [(LESS_ALIKE if place else first_cost, letter) for place, letter in enumerate(alikes(unit))]
     if len(unit) > 1 or ACCENTED.match(unit):
         return options
     if unit == "*":

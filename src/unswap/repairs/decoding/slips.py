@@ -24,13 +24,20 @@ _SIMILAR_PAIRS = {"il", "li", "uv", "vu", "gq", "qg", "ck", "kc", "sz", "zs", "i
 
 def near_words(word: str, words: WordList, *, is_listed: bool) -> set[str]:
     """A word that wordfreq lists is too likely itself for the wider searches to find a better one."""
-    lengths = range(max(len(word) - 1, SHORTEST), len(word) + 2)
-    found = _within(1, word, [other for length in lengths for other in words.sharing_a_half(word, length)])
+    found = one_slip_from(word, words)
     if not found and not is_listed and len(word) >= LONG:
-        found = _within(2, word, [other for length in lengths for other in words.starting(word[0], length)])
+        found = _within(2, word, [other for length in _lengths(word) for other in words.starting(word[0], length)])
     if not is_listed and len(word) >= SHORTEST_SCRAMBLED:
         found.update(words.with_same_letters(word))
     return found.union(words.with_same_consonants(word)) - {word}
+
+
+def one_slip_from(word: str, words: WordList) -> set[str]:
+    return _within(1, word, [other for length in _lengths(word) for other in words.sharing_a_half(word, length)])
+
+
+def _lengths(word: str) -> range:
+    return range(max(len(word) - 1, SHORTEST), len(word) + 2)
 
 
 def _within(slips: int, word: str, others: list[str]) -> set[str]:

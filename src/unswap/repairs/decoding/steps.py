@@ -51,12 +51,16 @@ class Steps:
             raise InputError("Give a repair a list of texts, not one string.")
         return list(map(self._decoded, texts))
 
-    def _decoded(self, text: str) -> Decoded:
+    def unwrapped(self, text: str) -> Decoded:
+        """After every step but the last, which reads misspelt words."""
         check_text(text)
         decoded = Decoded.untouched(text)
         for step in _ASCII_STEPS if text.isascii() else _STEPS:
             decoded = decoded.then(step(decoded.text, self._words))
-        return with_words_read(decoded, self._odd_words, self._words, self._threshold)
+        return decoded
+
+    def _decoded(self, text: str) -> Decoded:
+        return with_words_read(self.unwrapped(text), self._odd_words, self._words, self._threshold)
 
     def _odd_words(self, chunk: str) -> tuple[OddWord, ...]:
         return self._remembered(chunk) if len(chunk) <= LONGEST_REMEMBERED else odd_words(chunk, self._words)

@@ -9,6 +9,7 @@ import numpy as np
 from unswap.core.text import Text, match_case, plain
 from unswap.language.candidates import Candidates
 from unswap.language.typos import bugs
+from unswap.models.masked_lm import MaskedLM
 from unswap.repairs.decoding.decoded import Decoded
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
 from unswap.repairs.noisy_channel.parse import ParsedText, parse
@@ -16,7 +17,9 @@ from unswap.repairs.noisy_channel.parse import ParsedText, parse
 # Each text draws one of each, so a kind that is listed more often is drawn more often.
 RATES = (0, 0.08, 0.15, 0.25, 0.35)  # of a text's content words
 KINDS = ("near", "near", "near", "far", "far", "thesaurus", "thesaurus", "thesaurus", "typo", "typo")
+KINDS += ("context", "context", "context")
 STOP_WORD_FACTOR = 0.05  # attacks mostly spare stop words
+LIKELIEST = 40  # of the masked language model's tokens
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ class TrainingExample:
 
 
 class Corrupter:
-    def __init__(self, index: CandidateIndex) -> None:
+    def __init__(self, index: CandidateIndex, lm: MaskedLM) -> None:
+        self._lm = lm
         self._index = index
         self._language = index.vocabulary.language
         self._candidates = Candidates(self._language, index.vectors)
@@ -52,13 +56,15 @@ class Corrupter:
         plans = [self._plan(text, rng) for text in texts]
         chosen = [text.original(position) for text, (_, positions) in zip(texts, plans) for position in positions]
         self._look_up(map(plain, chosen))  # all at once, which costs far less
+        in_context = [positions if kind == "context" else [] for kind, positions in plans]
+        seen = self._lm.likeliest_words([(text, own, LIKELIEST) for text, own in zip(texts, in_context)])
 
         corrupted = []
-        for text, (kind, positions) in zip(texts, plans):
+        for text, (kind, positions), likeliest in zip(texts, plans, seen):
             swaps = []
             for position in positions:
                 word = text.original(position)
-                options = self._replacements(word, kind, rng)
+                options = self._fitting(word, likeliest[position]) if likeliest else self._replacements(word, kind, rng)
                 if options:
                     swaps.append((position, match_case(rng.choice(options), word)))
             corrupted.append(text.with_swaps(swaps))
@@ -89,6 +95,9 @@ class Corrupter:
         else:
             options = self._neighbors[word]
         return [new for new in options if plain(new) != word and "_" not in new]
+
+    def _fitting(self, word: str, likeliest: list[str]) -> list[str]:
+        return [new for new in likeliest if plain(new) != plain(word) and not self._language.is_stop_word(new)]
 
     def _look_up(self, words: Iterable[str]) -> None:
         new = [word for word in dict.fromkeys(words) if word not in self._neighbors]

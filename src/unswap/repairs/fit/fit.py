@@ -19,6 +19,7 @@ from unswap.folders import UNFINISHED, claimed, staged
 from unswap.language.language import Language
 from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.models.hub import quietly
+from unswap.models.masked_lm import masked_lm as open_masked_lm
 from unswap.repairs.decoding.decoded import Decoded
 from unswap.repairs.decoding.steps import first_stage
 from unswap.repairs.decoding.word_list import WordList
@@ -50,6 +51,7 @@ def fit_repair(
     out: str | Path,
     *,
     model: str | None = None,
+    masked_lm: str | None = None,
     language: str | Language = DEFAULT_LANGUAGE,
     epochs: float = 2,
     learning_rate: float = 1e-4,
@@ -66,6 +68,7 @@ def fit_repair(
         data: The texts, in any form that `unswap.audit` takes.
         out: A new or empty folder for the repair.
         model: The encoder to start from. By default, the language's sentence encoder.
+        masked_lm: The masked language model that makes some of the edits to learn from. By default, the language's.
         language: A code or a `Language`. Only English can be fitted.
         epochs: How many times to go through the texts, with new random edits each time.
         learning_rate: The encoder's highest rate.
@@ -102,7 +105,7 @@ def fit_repair(
         network = DenoiserNetwork.from_encoder(model, "auto", device)
         train_network(
             network,
-            Corrupter(index),
+            Corrupter(index, open_masked_lm(masked_lm or text_language.masked_lm, "auto", device)),
             _batches(texts, epochs, rng),
             learning_rate=learning_rate,
             rng=rng,

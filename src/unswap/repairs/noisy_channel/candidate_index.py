@@ -1,7 +1,7 @@
 """What a word could have been made from, and the evidence for each origin that needs no context."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,10 @@ from unswap.language.lexicon import WordVectors
 from unswap.repairs.noisy_channel.features import features_alone
 from unswap.repairs.noisy_channel.meaning import is_misspelling, is_split, is_synonym
 from unswap.repairs.noisy_channel.vocabulary import Vocabulary
-from unswap.repairs.noisy_channel.weights import SPELLING, SPLIT, SYNONYM, ChannelWeights
+from unswap.repairs.noisy_channel.weights import IN_CONTEXT, SPELLING, SPLIT, SYNONYM, ChannelWeights
 
 MOST_ORIGINS = 16  # for one word
+MOST_PROPOSALS = 8  # more, from a masked language model
 SYNONYM_ORIGINS = 25_000  # the commonest words; a rarer one is seldom what the writer wrote
 MIN_ORIGIN_COSINE = 0.3  # below an attack's floor, as its lexicon may not be ours
 SHORTEST_SPELLING = 3  # letters, for any but a stop word
@@ -70,6 +71,26 @@ class CandidateIndex:
             near = {other for other, cosine in neighbors if cosine >= MIN_ORIGIN_COSINE}
             self._known[word] = self._find_origins(word, near)
         return {word: self._known[word] for word in wanted}
+
+    def with_proposals(self, word: str, origins: Origins, likeliest: Sequence[str]) -> Origins:
+        """With the first new words of `likeliest` at the end. Nothing says that those keep the meaning."""
+        new = [other for other in likeliest if other not in (word, *origins.words) and self._may_replace(word, other)]
+        new = new[:MOST_PROPOSALS]
+        features = features_alone(word, new, self.vectors.cosines(word, new), set(), self.vocabulary)
+        return Origins(
+            words=(*origins.words, *new),
+            kinds=np.append(origins.kinds, [IN_CONTEXT] * len(new)).astype(int),
+            features=np.vstack([origins.features, features]),
+            log_odds=np.append(origins.log_odds, [-np.inf] * len(new)),  # without a context, they have no chance
+            allowed=np.append(origins.allowed, np.zeros(len(new), bool)),
+            total=origins.total,
+        )
+
+    def _may_replace(self, word: str, other: str) -> bool:
+        """A language model proposes opposites as readily as synonyms."""
+        language = self.vocabulary.language
+        is_content = not (language.is_stop_word(other) or language.is_negation(other) or language.is_number(other))
+        return is_content and not self.vocabulary.wordnet.are_antonyms(word, other)
 
     def could_be_split(self, first: str, second: str) -> bool:
         return first + second in self._spellings and is_split(first, second, self.vocabulary)

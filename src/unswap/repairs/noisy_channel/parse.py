@@ -10,6 +10,7 @@ from unswap.core.text import WORD, Text, plain
 from unswap.language.addresses import ADDRESS, in_addresses
 from unswap.language.english.negating import in_broken_contractions, negates
 from unswap.language.foreign import in_foreign_passages, is_foreign
+from unswap.language.language import Language
 from unswap.repairs.decoding.decoded import Decoded, Span
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex, Origins
 from unswap.repairs.noisy_channel.names import name_penalties
@@ -37,6 +38,11 @@ class ParsedText:
     def suspects(self, least_odds: float) -> list[int]:
         """The positions of the words whose log-odds of an attack, without context, are above `least_odds`."""
         return [position for position, origins in self.origins.items() if origins.total > least_odds]
+
+    def questionable(self, language: Language, least_odds: float) -> list[int]:
+        """`suspects`, and every other word but the stop words, as a swap to a common word shows only in context."""
+        suspects = self.suspects(least_odds)
+        return [at for at in self.origins if at in suspects or not language.is_stop_word(self.text.word(at))]
 
     def replaceable(self, least_odds: float) -> list[int]:
         """Those of `suspects` that have an origin that may replace them."""

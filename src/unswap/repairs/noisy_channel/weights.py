@@ -17,7 +17,7 @@ from unswap.repairs.noisy_channel.features import FeaturesAlone, FeaturesInConte
 
 WEIGHTS_FILE = Path(__file__).with_name("channel.json")
 
-EDIT_KINDS = SYNONYM, SPELLING, SPLIT = range(3)
+EDIT_KINDS = SYNONYM, SPELLING, SPLIT, IN_CONTEXT = range(4)  # the last is from any word that fits the context
 
 _WITHOUT_CONTEXT = FeaturesAlone._fields
 _WITH_CONTEXT = FeaturesAlone._fields + FeaturesInContext._fields
