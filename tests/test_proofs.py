@@ -69,7 +69,7 @@ def proved(tmp_path_factory):
 
 def test_the_bounds_meet_under_the_best_attack(proved):
     assert proved.certified_accuracy == PROVED
-    assert proved.certified_threat == "any one word replaced by any others, added or removed"
+    assert proved.certified_threat == "any one word replaced, added or removed"
     curve = proved.summary["proof"]["curve"]
     assert [round(12 * bounds["proved"]) for bounds in curve[:5]] == [12, 9, 5, 1, 0]
     assert all(bounds["proved"] == bounds["unbroken"] for bounds in curve)
@@ -135,8 +135,8 @@ def test_every_report_has_the_proof_with_its_threat(proved):
     show([proved], console)
     for report in console.file.getvalue(), markdown([proved]), (proved.folder / "report.html").read_text():
         assert "Proved: 75.0% (47% to 91%) stay correct with any one word replaced" in report
-        assert "no floor under their figure" in report
-        assert "Not broken (at most)" in report and "joining two can count as two" in report
+        assert "their figure can be lower" in report
+        assert "Not broken (at most)" in report and "joining two, can count as two" in report
         assert "What the defense wins back" in report
 
 

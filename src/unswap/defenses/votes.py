@@ -82,10 +82,10 @@ class Votes(Defense):
     def claim(self) -> Claim:
         return Claim(
             words=self.words,
-            change="replaced by any others, added or removed",
+            change="replaced, added or removed",
             counting=(
-                "A word is any run of two or more characters between white space, "
-                "so splitting a word in two or joining two can count as two changes."
+                "A word is any run of two or more characters between white space, and any one word may replace "
+                "another. So splitting a word in two, or joining two, can count as two changes."
             ),
             flagging=self.flagging,
         )

@@ -21,7 +21,7 @@ def proof_tables(audit: Audit) -> list[ReportTable]:
     if audit.was_attacked:
         header.append("Not broken (at most)")
         notes.append(
-            "The last column counts only the wins that changed so few words. "
+            "The last column counts only the wins that changed no more words than that. "
             "What the best attacker leaves of these texts lies between the two."
         )
     rows = []

@@ -64,7 +64,7 @@ def what_is_proved(audit: Audit) -> list[str]:
     kept = "caught" if audit.is_guard else "correct"
     sentences = [f"Proved: {share} stay {kept} with {summary['certified_threat']}."]
     if audit.was_attacked:
-        sentences.append("The attacks were not held to that limit, so it is no floor under their figure.")
+        sentences.append("The attacks were not held to that limit, so their figure can be lower.")
     return sentences
 
 
