@@ -9,6 +9,8 @@ from conftest import SMALL_HELPERS, WORDS, keywords
 from rich.console import Console
 
 import unswap
+from unswap.auditing.victim import Victim
+from unswap.defenses.proof import obstacle_to_proof
 from unswap.defenses.vote_table import FULL_VOTE, VoteTable
 from unswap.defenses.votes import Votes
 from unswap.results.report.markdown import markdown
@@ -84,6 +86,16 @@ def test_no_built_in_attack_breaks_a_text_within_its_proof():
     radii = dict(audit.summary["proof"]["radii"])
     wins = [win for win in audit.wins if radii[win.row] > 0]
     assert wins and all(VOTES.words_changed(win.input, win.adversarial_input) > radii[win.row] for win in wins)
+
+
+def test_a_search_through_votes_is_not_steered_by_the_model_behind(victim):
+    model = unswap.load(victim, precision="int8")
+    long_text = "very " * 600 + "great"
+    assert model.gradients() and model.visible_span(long_text)[1] < len(long_text)
+    attacked = Victim(unswap.defend(model, VOTES), timeout=None).classifier
+    assert attacked.gradients() is None and attacked.drafts() is None
+    assert attacked.visible_span(long_text) == (0, len(long_text))
+    assert obstacle_to_proof(VOTES, attacked) is None
 
 
 def test_a_proof_that_claims_one_word_too_many_is_withdrawn_and_fails_the_gate():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from unswap.auditing.run import Run
 from unswap.core.outcome import Outcome
+from unswap.defenses.proof import prover_of
 from unswap.results.figures import worst_cases
 from unswap.search.attack import Attack, Tries
 from unswap.threats.threat import Threat
@@ -34,7 +35,8 @@ def not_tried(run: Run, outcomes: Sequence[Outcome]) -> list[str]:
     if any(outcome.text_pair is not None for outcome in survivors):
         found.append("edits to the first text of a pair")
     bare = run.victim.classifier.bare or run.victim.classifier
-    if not run.context.threat.evasion and any(bare.truncates(outcome.input) for outcome in survivors):
+    edits_anywhere = run.context.threat.evasion or prover_of(run.victim.classifier)
+    if not edits_anywhere and any(bare.truncates(outcome.input) for outcome in survivors):
         found.append("edits past the point where the model truncates")
     return found
 
