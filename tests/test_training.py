@@ -25,8 +25,8 @@ from transformers import (
 import unswap
 from unswap.language.candidates import Candidates
 from unswap.language.languages import open_language
+from unswap.training.edits.token_candidates import TokenCandidates
 from unswap.training.methods import METHODS
-from unswap.training.methods.token_candidates import TokenCandidates
 from unswap.training.ranks import leave_ranks
 
 

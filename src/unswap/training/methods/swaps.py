@@ -21,11 +21,11 @@ from unswap.language.language import Language
 from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.load import load_lexicon
 from unswap.models.swap_gains import TokenLists
+from unswap.training.edits.token_candidates import TokenCandidates
+from unswap.training.edits.token_swapper import TokenSwapper
 from unswap.training.methods.guessing import compare_with_guessing, gain_over_guessing, initial_label_counts
 from unswap.training.methods.input_ascent import EXAMPLE, check_steps, unit
 from unswap.training.methods.method import State
-from unswap.training.methods.token_candidates import TokenCandidates
-from unswap.training.methods.token_swapper import TokenSwapper
 from unswap.training.passes import Passes
 
 _SEEDS = 2**62

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from unswap.models.hub import token_limit
 from unswap.models.swap_gains import TokenLists, swap_gains
-from unswap.training.methods.token_candidates import TokenCandidates, TokenizedWord
+from unswap.training.edits.token_candidates import TokenCandidates, TokenizedWord
 from unswap.training.padding import Batch
 from unswap.training.passes import Passes
 

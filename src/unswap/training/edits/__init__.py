@@ -1,0 +1,1 @@
+"""The edits that `swaps` trains on, made to token ids."""
