@@ -62,7 +62,7 @@ def test_each_method_is_binary_cross_entropy_and_its_own_attack(name, learnt):
     batch = collate(multi_label_rows())
     loss = binary_cross_entropy_with_logits(learnt(**batch).logits, batch["labels"].double())
     expected = list(torch.autograd.grad(loss, list(learnt.parameters())))
-    none = {"eta": 0, "bottleneck": 0, "anchoring": 0, "share": 0, "radius": 0}
+    none = {"eta": 0, "bottleneck": 0, "anchoring": 0, "share": 0, "radius": 0, "padding": 0, "disguises": 0}
     idle = adjusted(STRONG[name], ascent=unswap.InputAscent(alpha=0, sigma=0), **none)
     assert_close(gradients(learnt, idle, batch), expected, atol=1e-6, rtol=0)
     if name not in ("plain", "warming"):  # the warm-up's first step has no ascent
@@ -88,7 +88,7 @@ def test_swaps_spares_most_rows_without_a_label(learnt):
     model = copy.deepcopy(learnt)
     batch = collate(multi_label_rows())
     batch["labels"][:, 0] = 0
-    training = unswap.Training(model, unswap.Swaps(), tokenizer=TOKENIZER)
+    training = unswap.Training(model, unswap.Swaps(padding=0, disguises=0), tokenizer=TOKENIZER)
     training.state["label_counts"][0] = 1e6
     seen = []
     model.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs["input_ids"]), with_kwargs=True)

@@ -220,7 +220,7 @@ def test_a_run_cut_in_its_last_save_does_not_load_and_resumes(victim, tmp_path):
         ),
         (
             "swaps",
-            unswap.Swaps(steps=1),
+            unswap.Swaps(steps=1, masked_lm=None, disguises=0, padding=0),
             "Swaps(steps=1, share=0.15, typos=0.25, radius=0.4, strength=0.67, lexicon=None)",
         ),
     ],
@@ -322,7 +322,8 @@ def test_the_language_decides_which_words_are_swapped(victim, tokenizer, tmp_pat
 
     rows = [row for row in REVIEWS if "great" not in row[0] and "ugly" not in row[0]]
     with mock.patch.object(Passes, "use", note_texts):
-        unswap.train(victim, rows, tmp_path / "out", method=unswap.Swaps(typos=0), language=language, epochs=1)
+        only_swaps = unswap.Swaps(typos=0, disguises=0, padding=0)
+        unswap.train(victim, rows, tmp_path / "out", method=only_swaps, language=language, epochs=1)
     clean = {tokenizer.decode(tokenizer.encode(text), skip_special_tokens=True) for text, _ in rows}
     swapped = seen - clean
     assert swapped

@@ -42,6 +42,7 @@ STRONG = {
     for name, method in STRONG.items()
 }
 STRONG["pgd"] = replace(STRONG["pgd"], ascent=unswap.InputAscent(radius=0.05))
+STRONG["swaps"] = replace(STRONG["swaps"], padding=0.5, disguises=0.5)
 del STRONG["freelb++"]
 STRONG["warming"] = WARMING
 every_method = pytest.mark.parametrize("name", STRONG)
@@ -50,7 +51,10 @@ every_method = pytest.mark.parametrize("name", STRONG)
 VOCABULARY = """[PAD] [UNK] [CLS] [SEP] [MASK] a the not . ##s ##ly ##ful good great fine nice bad awful poor terrible
 film movie picture story tale dread wonder dull boring funny"""
 TOKENIZER = BertTokenizer({word: index for index, word in enumerate(VOCABULARY.split())})
-ENGLISH_CANDIDATES = Candidates(open_language(), unswap.load_lexicon())
+
+
+def english_candidates(tokenizer):
+    return TokenCandidates(tokenizer, Candidates(open_language(), unswap.load_lexicon()))
 
 
 def tiny(dropout=0.0):
@@ -112,8 +116,8 @@ def trained(*arguments, **options):
 @every_method
 def test_steps_equal_the_equations_in_float64(name):
     model = tiny().double()
-    method = adjusted(STRONG[name], typos=0)
-    candidates = TokenCandidates(TOKENIZER, ENGLISH_CANDIDATES)
+    method = adjusted(STRONG[name], typos=0, padding=0, disguises=0)
+    candidates = english_candidates(TOKENIZER)
     training = unswap.Training(model, method, tokenizer=TOKENIZER)
     reference = Reference(copy.deepcopy(model), method, training.state, 0.1, candidates)
     optimizer = torch.optim.SGD(training.parameters(), 0.1)
@@ -132,7 +136,7 @@ def test_steps_equal_the_equations_in_float64(name):
 @every_method
 def test_strength_zero_equals_the_stock_trainer(name, tmp_path):
     none = {"eta": 0, "eta2": 0, "bottleneck": 0, "anchoring": 0, "ascent": unswap.InputAscent(alpha=0, sigma=0)}
-    none |= {"share": 0, "radius": 0}
+    none |= {"share": 0, "radius": 0, "padding": 0, "disguises": 0}
     expected = trained(tmp_path, tiny().double(), None, Trainer, optim="sgd")
     assert_close(trained(tmp_path, tiny().double(), adjusted(STRONG[name], **none), optim="sgd"), expected)
 
@@ -172,7 +176,7 @@ def test_resumed_equals_uninterrupted(name, step, tmp_path):
 @pytest.mark.parametrize("name", [TINY, "FacebookAI/roberta-base"])
 def test_swaps_finds_whole_words_and_keeps_the_label(name):
     tokenizer = AutoTokenizer.from_pretrained(name)
-    candidates = TokenCandidates(tokenizer, ENGLISH_CANDIDATES)
+    candidates = english_candidates(tokenizer)
     ids = tokenizer("so not good: 12 splendiferous films")["input_ids"]
     words = candidates.words(ids)
     assert [tokenizer.decode(ids[w.start : w.stop]).strip() for w in words] == ["good", "splendiferous", "films"]
@@ -187,12 +191,12 @@ def test_swaps_stays_within_the_models_length_and_keeps_a_pairs_fields():
     batch = dict(TOKENIZER(["good film dull story"] * 2, ["bad movie", "awful tale"], return_tensors="pt"))
     batch["labels"] = model(**batch).logits.argmax(1)
     model.config.max_position_embeddings = 10
-    training = unswap.Training(model, unswap.Swaps(share=1, typos=0.5), tokenizer=TOKENIZER)
+    training = unswap.Training(model, unswap.Swaps(share=1, typos=0.5, padding=1, disguises=1), tokenizer=TOKENIZER)
     model.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs), with_kwargs=True)
     training.state["label_counts"][:] = (1 - torch.bincount(batch["labels"], minlength=2).sign()) * 1000.0 + 1
     training.backward(batch)
-    assert len(seen) == 4 and not torch.equal(seen[0]["input_ids"], seen[-1]["input_ids"])
-    for ids, types in zip(seen[-1]["input_ids"], seen[-1]["token_type_ids"]):
+    assert len(seen) == 6 and not torch.equal(seen[0]["input_ids"], seen[3]["input_ids"])
+    for ids, types in [row for inputs in seen for row in zip(inputs["input_ids"], inputs["token_type_ids"])]:
         first, last = (ids == TOKENIZER.sep_token_id).nonzero()[:, 0]
         assert len(ids) <= 10 and types[: last + 1].tolist() == [0] * (first + 1) + [1] * (last - first)
 
@@ -201,7 +205,7 @@ def test_swaps_spares_most_rows_of_a_dominant_class():
     model = tiny()
     batch = collate(examples(16))
     seen = []
-    training = unswap.Training(model, unswap.Swaps(), tokenizer=TOKENIZER)
+    training = unswap.Training(model, unswap.Swaps(padding=0, disguises=0), tokenizer=TOKENIZER)
     model.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs["input_ids"]), with_kwargs=True)
     training.state["label_counts"][0] = 1e6
     training.backward(batch)
@@ -295,8 +299,7 @@ def test_unsupported_set_ups_are_refused_before_step_one(tmp_path):
 
 def test_swaps_offers_no_two_options_that_tie():
     """This vocabulary lacks most synonyms, so they are one unknown token or, with a hyphen, three."""
-    candidates = TokenCandidates(TOKENIZER, ENGLISH_CANDIDATES)
-    (options,) = candidates.synonyms([" dull"])
+    (options,) = english_candidates(TOKENIZER).synonyms([" dull"])
     rows = [options.pick(index) for index in range(options.size)]
     assert sum(set(row) == {TOKENIZER.unk_token_id} for row in rows) == 1
 

@@ -35,7 +35,7 @@ def test_a_padded_batch_takes_the_step_of_its_texts_alone(family, side, tokenize
 
     def step(*batches):
         torch.manual_seed(0)
-        training = unswap.Training(model, unswap.Swaps(), tokenizer=tokenizer)
+        training = unswap.Training(model, unswap.Swaps(padding=1, disguises=1), tokenizer=tokenizer)
         training.state["label_counts"] += 1e3 * (torch.bincount(labels, minlength=2) == 0)
         seen = set()
 

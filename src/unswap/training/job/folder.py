@@ -20,7 +20,11 @@ FORMAT = 2
 
 # What format 1 did not store, as it had no choice.
 _FORMAT_1_SETTINGS = {"hold_out": 0, "language": "en"}
-_FORMAT_1_METHOD_SETTINGS = (", warm_up=False", ", language='en'")
+_FORMAT_1_METHOD_SETTINGS = (
+    ", warm_up=False",
+    ", language='en'",
+    ", masked_lm=None, disguises=0, padding=0, guard=None",
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,6 +36,7 @@ from unswap.training.job.scores import Assessment, assess
 from unswap.training.job.start import load_config, starting_model, with_lora
 from unswap.training.methods import METHODS
 from unswap.training.methods.method import Method
+from unswap.training.methods.swaps import Swaps
 from unswap.training.ranks import join_ranks
 
 
@@ -274,6 +275,8 @@ def _with_defaults(job: TrainingJob, begun: folder.TrainingRecord | None) -> Tra
         schedule = replace(schedule, hold_out=schedule.hold_out or 0)
         if hasattr(method, "ascent"):
             method = replace(method, ascent=replace(method.ascent, warm_up=False))
+        if isinstance(method, Swaps):
+            method = replace(method, masked_lm=None, disguises=0, padding=0)
     else:
         epochs = default_epochs(len(job.examples.drawn), schedule)
         rate = default_learning_rate(load_config(job.model), schedule.lora)
