@@ -206,7 +206,7 @@ def test_a_fitted_repair_learns_its_domain_and_holds_its_budget(command, tmp_pat
     days = ["monday", "tuesday", "friday"], ["morning", "evening", "night"]
     texts = ["Please {1} the {0} on {2} {3}.".format(*map(rng.choice, (*parts, *days))) for _ in range(600)]
     (tmp_path / "log.txt").write_text("\n".join([*texts, "Call zanzibarius now."]))
-    fit = ("fit", "log.txt", "--model", TINY, "--epochs", 6, "--learning-rate", 1e-3, "--out")
+    fit = ("fit", "log.txt", "--model", TINY, "--masked-lm", TINY, "--epochs", 6, "--learning-rate", 1e-3, "--out")
     assert command(*fit, "fitted")[0] == 0
     assert command(*fit, "fitted")[0] == command(*fit, "few", "-n", 20)[0] == 2
     record = json.loads((tmp_path / "fitted/unswap_denoiser.json").read_text())

@@ -7,9 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import unswap
+from unswap.core import engine
 from unswap.language.english.language import ENGLISH
 from unswap.repairs.decoding.word_list import word_list
 from unswap.repairs.rereading.respelling import Respeller
+from unswap.serving.backend import Backend
+from unswap.serving.limits import ServerLimits
 
 PIECES = "the was dul terible not 12 goo d n\u043et [MASK] www.exmple.com \u200b é 日本 - ' ( ! 😀 ull so-lid"
 MESSY = st.lists(st.sampled_from([*PIECES.split(), " ", " ", " ", "\n"]), max_size=12).map("".join)
@@ -123,6 +126,15 @@ def test_a_guard_flags_a_text_if_it_flags_any_sound_reading(repair):
     assert labels == ["spam", "spam", "ham"]
     as_any_model = unswap.pipeline(unswap.defend(spam_filter, repair, guard="none"))(texts)
     assert as_any_model[1]["label"] == "ham"
+
+
+def test_a_server_pools_for_the_guard_that_it_is_told(repair):
+    model = unswap.load(spam_filter, labels=["a", "b"])
+    for guard, label in ("b", "b"), (None, "a"):
+        predictor = Backend(model, repair, ServerLimits(), guard).predictor
+        predictor.warm()
+        ((answer,),) = engine.run([predictor.predicting(["It is fr33 today"])])
+        assert answer[0]["label"] == label
 
 
 def test_without_pooling_the_model_reads_the_repaired_text(tokenizer):

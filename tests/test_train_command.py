@@ -381,7 +381,7 @@ def test_an_analysis_saves_its_picture_and_numbers(victim, tmp_path):
 
 def test_a_fit_that_was_cut_in_its_save_runs_again(tmp_path):
     texts = [text for text, _ in NUMBERED]
-    fit = {"model": TINY, "epochs": 0.2}
+    fit = {"model": TINY, "masked_lm": TINY, "epochs": 0.2}
     with files_limited_to(10**6), pytest.raises(unswap.RunError, match=r"^Cannot write to"):
         unswap.fit_repair(texts, tmp_path, **fit)
 

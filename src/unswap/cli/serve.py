@@ -15,6 +15,7 @@ def serve_command(
     context: Context,
     model: Annotated[str | None, Argument(help="As for audit. Without it, only /repair is served.")] = None,
     repair: shared.Repair = None,
+    guard: Annotated[str | None, Option(help="For --repair, the labels that attackers want to avoid.")] = None,
     host: Annotated[str, Option(help="Any address but loopback needs an API key.")] = defaults.HOST,
     port: Annotated[int, Option(help="0 picks a free one.")] = defaults.PORT,
     api_key: Annotated[str | None, Option(envvar=KEY_VARIABLE, help="Required of callers, as a bearer.")] = None,
@@ -37,6 +38,10 @@ def serve_command(
     from unswap.cli.console import say
     from unswap.serving.serve import serve
 
-    # Every option is a keyword of the function, and only these two are written differently.
-    keywords: dict[str, Any] = context.params | {"labels": shared.names(labels), "cutoff": shared.cutoffs(cutoff)}
-    serve(announce=say, **keywords)
+    # Every option is a keyword of the function, and only these are written differently.
+    parsed: dict[str, Any] = {
+        "labels": shared.names(labels),
+        "guard": shared.names(guard),
+        "cutoff": shared.cutoffs(cutoff),
+    }
+    serve(announce=say, **context.params | parsed)

@@ -25,8 +25,8 @@ from unswap.serving.schemas import PredictRequest, RepairRequest
 class Backend:
     """Either `classifier` or `defense` may be missing. `defense` is an open repair, or what `unswap.defend` takes."""
 
-    def __init__(self, classifier: Classifier | None, defense: Any, limits: ServerLimits) -> None:
-        repair, classifier = _repair_and_rest(classifier, defense)
+    def __init__(self, classifier: Classifier | None, defense: Any, limits: ServerLimits, guard: Any = None) -> None:
+        repair, classifier = _repair_and_rest(classifier, defense, guard)
         self.limits = limits
         self.metrics = Metrics()
         self.thread = ModelThread(limits.model_timeout)
@@ -72,7 +72,9 @@ class Backend:
             raise HTTPException(424, message) from None
 
 
-def _repair_and_rest(classifier: Classifier | None, defense: Any) -> tuple[Repair | None, Classifier | None]:
+def _repair_and_rest(
+    classifier: Classifier | None, defense: Any, guard: Any
+) -> tuple[Repair | None, Classifier | None]:
     """The repair that a text meets first, which /repair serves, and the classifier behind it."""
     if classifier is None:
         if not callable(defense):
@@ -82,4 +84,4 @@ def _repair_and_rest(classifier: Classifier | None, defense: Any) -> tuple[Repai
         return split_off_repair(classifier)
     if classifier.bare is not None:
         raise InputError("The model has a defense of its own. Leave out --repair, or serve the bare model.")
-    return split_off_repair(defend(classifier, defense))
+    return split_off_repair(defend(classifier, defense, guard=guard))

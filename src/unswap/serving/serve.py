@@ -22,6 +22,7 @@ def serve(
     model: Any = None,
     *,
     repair: Any = None,
+    guard: Any = None,
     host: str = defaults.HOST,
     port: int = defaults.PORT,
     api_key: str | None = None,
@@ -46,6 +47,7 @@ def serve(
     Args:
         model: Anything that `unswap.load` takes. Without it, only /repair is served.
         repair: Anything that `unswap.defend` takes.
+        guard: For `repair`, the labels that attackers want to avoid, as for `unswap.defend`.
         host: Any address but loopback needs a key.
         port: 0 picks a free one.
         api_key: What callers must send as a bearer. By default, the variable UNSWAP_API_KEY.
@@ -76,6 +78,8 @@ def serve(
         "max_calls": max_calls,
         "rate_limit": rate_limit,
     }
+    if guard is not None and not (model and repair):
+        raise InputError("--guard tells a repair which of the model's labels flag. Name both, or leave it out.")
     if not model:
         _check_without_model(repair, **of_the_classifier)
     elif not repair:
@@ -105,7 +109,7 @@ def serve(
             if max_calls is None and is_endpoint(model):  # its callers decide how many calls it makes
                 of_the_classifier["max_calls"] = math.inf
             classifier = load(model, precision="fp32", device=device, announce=announce, **of_the_classifier)
-        server = make_server(Backend(classifier, opened, server_limits), api_key, bound)
+        server = make_server(Backend(classifier, opened, server_limits, guard), api_key, bound)
         announce(f"Serving on {url_of(bound)}")
         server.run([bound])
 

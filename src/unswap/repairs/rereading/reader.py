@@ -13,10 +13,12 @@ from unswap.repairs.decoding.steps import Steps
 from unswap.repairs.noisy_channel.candidate_index import CandidateIndex
 from unswap.repairs.noisy_channel.context import SUSPECT, Context, Judged
 from unswap.repairs.noisy_channel.parse import ParsedText, parse
-from unswap.repairs.rereading.doubts import Readings
-from unswap.repairs.rereading.in_context import in_context
+from unswap.repairs.rereading.doubts import Readings, choices_by
 from unswap.repairs.rereading.respelling import Respeller
+from unswap.repairs.weighing import Scores, Unclear, weighed
 
+SURE = 0.99  # the chance from which a spelling is not weighed in context
+FIT_WEIGHT = 0.8  # of the context against the spelling
 BOLDER = 2.3  # by how much lower the log-odds of a swap may be in the bold reading
 REMEMBERED = 2_000  # texts
 PLAINLY_ODD = 3.0  # the log-odds, without context, from which a word calls for a closer look
@@ -39,7 +41,9 @@ class Reader:
     _known: dict[str, Rewording] = field(default_factory=dict)
 
     def spellings(self, texts: Sequence[str]) -> list[Readings]:
-        return in_context(self.spellings_alone(texts), self.lm, self.index.vocabulary.usage)
+        spelt = self.spellings_alone(texts)
+        scores = weighed(list(map(_unclear, spelt)), self.lm, self.index.vocabulary.usage, FIT_WEIGHT)
+        return list(map(_in_context, spelt, scores))
 
     def spellings_alone(self, texts: Sequence[str]) -> list[Readings]:
         """Without asking a model."""
@@ -76,6 +80,20 @@ class Reader:
         is_stop_word = self.index.vocabulary.language.is_stop_word
         kept = [at for at, word in enumerate(text.words) if at not in likely.changed and not is_stop_word(word)]
         return Rewording(likely, _undone(text, judged, logit(self.threshold) - BOLDER), kept)
+
+
+def _unclear(readings: Readings) -> Unclear:
+    doubts = [doubt for doubt in readings.doubts if doubt.choices[0].chance < SURE]
+    return Unclear(readings.text, {(doubt.start, doubt.end): doubt.choices for doubt in doubts})
+
+
+def _in_context(readings: Readings, scores: Scores) -> Readings:
+    doubts = []
+    for doubt in readings.doubts:
+        own = scores.get((doubt.start, doubt.end))
+        texts = [choice.text for choice in doubt.choices]
+        doubts.append(doubt if own is None else doubt._replace(choices=choices_by(dict(zip(texts, own.tolist())))))
+    return Readings.of(readings.text, doubts)
 
 
 def _undone(text: Text, judged: Judged, least_odds: float) -> Text:
