@@ -70,9 +70,11 @@ def test_the_radius_is_the_one_that_an_exhaustive_search_finds(answers, decision
         votes = random_votes(rng, answers)
         lopsided = rng.dirichlet([0.3] * len(EVERY_KIND_OF_WORD))
         words = rng.choice(EVERY_KIND_OF_WORD, rng.integers(0, 14), p=lopsided).tolist()
-        safe = [n for n in range(MOST + 1) if len(possible_answers(votes, texts_within(words, n), decision)) == 1]
         (radius,) = votes.radii([" ".join(words)], MOST)
-        assert radius == max(safe, default=UNPROVED)
+        if radius != UNPROVED:
+            assert len(possible_answers(votes, texts_within(words, radius), decision)) == 1
+        if radius < MOST:
+            assert len(possible_answers(votes, texts_within(words, radius + 1), decision)) > 1
         seen.add(radius)
     assert seen >= {UNPROVED, 0, 1, 2}
 

@@ -57,8 +57,8 @@ class Votes(Defense):
             raise InputError("These votes pick one label, and the model is multi-label. Harden it as a guard.")
         tallies = self.tallies(texts)
         standings = np.zeros(tallies.shape)
-        close_calls = np.flatnonzero(contenders(tallies, self.close).sum(-1) > 1)
-        if len(close_calls):
+        close_calls = np.flatnonzero(contenders(tallies, self.close).sum(-1) > 1).tolist()
+        if close_calls:
             logits = tame(score([texts[index] for index in close_calls]))
             if logits.shape[-1] != self.table.answers:
                 raise InputError(f"The votes are for {self.table.answers} labels, the model has {logits.shape[-1]}.")
