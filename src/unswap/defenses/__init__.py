@@ -11,7 +11,8 @@ from unswap.defenses.votes import Votes
 from unswap.defenses.windows import Windows
 from unswap.repairs import open_repair
 
-DEFENSES: dict[str, type[Defense]] = {kind.kind: kind for kind in [RepairFirst, Pooled, Windows, Backstop, Votes]}
+_STORABLE: list[type[Defense]] = [RepairFirst, Pooled, Windows, Backstop, Votes]
+DEFENSES = {kind.kind: kind for kind in _STORABLE}
 
 
 def as_defense(defense: Any) -> Defense:
