@@ -154,3 +154,11 @@ def test_a_saved_model_still_pools(victim, repair, tmp_path):
     texts = ["The movie was ull.", "What a lovley story"]
     assert opened.describe().repair["pooled"]
     assert np.allclose(opened.logits(texts), defended.logits(texts), atol=1e-4)
+
+
+def test_only_a_defense_that_follows_the_model_lends_it_to_attacks(victim, repair):
+    text = "word " * 600
+    pooled = unswap.defend(victim, repair)
+    assert pooled.drafts() and pooled.gradients() and pooled.visible_span(text)[1] < len(text)
+    windowed = unswap.defend(victim, [repair, unswap.Windows()], guard="negative")
+    assert not windowed.drafts() and not windowed.gradients() and windowed.visible_span(text) == (0, len(text))

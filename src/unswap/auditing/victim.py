@@ -12,7 +12,6 @@ from unswap.core.retries import Retrier
 from unswap.core.text import Input
 from unswap.core.time_limit import TimeLimit
 from unswap.defenses.defended import preview_of
-from unswap.defenses.proof import ByAnswersAlone, prover_of
 from unswap.models.averaged import Averaged
 
 Prediction = np.ndarray | ServiceError  # logits, or the error that the model met
@@ -26,8 +25,6 @@ class Victim:
     """Only code and services get a time limit, as a checkpoint cannot hang."""
 
     def __init__(self, classifier: Classifier, timeout: float | None, noise: float = 0.0) -> None:
-        if prover_of(classifier):
-            classifier = ByAnswersAlone(classifier)
         self.classifier: Classifier = Averaged(classifier, noise) if noise else classifier
         self.noise = noise
         self.description = self.classifier.describe()

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from unswap.core.classifier import Classifier, Description, Drafts, Preview
-from unswap.core.text import Input
+from unswap.core.classifier import Classifier, Description, Drafts, Gradients, Preview
+from unswap.core.text import Input, last_field
 from unswap.core.wrapper import Wrapper
 from unswap.defenses.defense import Defense
 from unswap.defenses.pooled import Pooled
@@ -35,8 +35,14 @@ class Defended(Wrapper):
         return self.defense.logits(texts, Score.of(self.inner, self.flagging, fast=True))
 
     def drafts(self) -> Drafts | None:
-        drafts = self.inner.drafts()
+        drafts = self.inner.drafts() if self.defense.follows_model else None
         return drafts and replace(drafts, logits=self.fast_logits)
+
+    def gradients(self) -> Gradients | None:
+        return self.inner.gradients() if self.defense.follows_model else None
+
+    def visible_span(self, text: Input) -> tuple[int, int]:
+        return self.inner.visible_span(text) if self.defense.follows_model else (0, len(last_field(text)))
 
     def truncates(self, text: Input) -> bool:
         return self.inner.truncates(self.defense.rewrite([text])[0])

@@ -35,6 +35,11 @@ class Defense(Protocol):
         """The defended answers. A defense may ask `score` about each text in several ways."""
         return score(self.rewrite(texts))
 
+    @property
+    def follows_model(self) -> bool:
+        """Whether the model's drafts, gradients and length limit may guide an attack. If not, they would mislead it."""
+        return type(self).logits is Defense.logits
+
     def preview(self, words: Sequence[str]) -> list[str]:
         """What the classifier would probably read for each word. An attack tries first those that get through."""
         return list(map(last_field, self.rewrite(words)))

@@ -38,6 +38,7 @@ class Pooled(RepairFirst):
     """Its repair has a `reader`. A guard's answer is the highest of the readings, and any other model's their mean."""
 
     kind = "pooled"
+    follows_model = True
 
     def rewrite(self, texts: Sequence[Input]) -> list[Input]:
         """The likeliest spelling."""

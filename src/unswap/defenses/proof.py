@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from unswap.core.classifier import Classifier
-from unswap.core.text import Input, last_field
-from unswap.core.wrapper import Wrapper
+from unswap.core.text import Input
 from unswap.defenses.defended import Defended, defenses_of
 from unswap.models.averaged import Averaged
 from unswap.models.guard import Guard
@@ -42,19 +41,6 @@ class Proving(Protocol):
         """The fewest changes of the claim's kind that lead from one text to the other."""
 
 
-class ByAnswersAlone(Wrapper):
-    """For attacks. Behind a proof the model has little say, so its drafts, gradients and length limit would mislead."""
-
-    def gradients(self) -> None:
-        return None
-
-    def drafts(self) -> None:
-        return None
-
-    def visible_span(self, text: Input) -> tuple[int, int]:
-        return 0, len(last_field(text))
-
-
 def prover_of(classifier: Classifier) -> Proving | None:
     """The first of its defenses that proves something. `obstacle_to_proof` says whether that proof holds."""
     return next((defense for defense in defenses_of(classifier) if isinstance(defense, Proving)), None)
@@ -62,7 +48,7 @@ def prover_of(classifier: Classifier) -> Proving | None:
 
 def obstacle_to_proof(prover: Proving, classifier: Classifier) -> str | None:
     """Why the proof does not cover all of `classifier`. None if it does."""
-    while isinstance(classifier, Averaged | ByAnswersAlone):  # neither changes an answer that is proved
+    while isinstance(classifier, Averaged):  # which changes no answer that is proved
         classifier = classifier.inner
     flagging: tuple[int, ...] = ()
     if isinstance(classifier, Guard):

@@ -16,8 +16,7 @@ from unswap.repairs.noisy_channel.parse import ParsedText, parse
 
 # Each text draws one of each, so a kind that is listed more often is drawn more often.
 RATES = (0, 0.08, 0.15, 0.25, 0.35)  # of a text's content words
-KINDS = ("near", "near", "near", "far", "far", "thesaurus", "thesaurus", "thesaurus", "typo", "typo")
-KINDS += ("context", "context", "context")
+KINDS = 3 * ["near"] + 2 * ["far"] + 3 * ["thesaurus"] + 2 * ["typo"] + 3 * ["context"]
 STOP_WORD_FACTOR = 0.05  # attacks mostly spare stop words
 LIKELIEST = 40  # of the masked language model's tokens
 
