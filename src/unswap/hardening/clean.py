@@ -24,8 +24,8 @@ class Clean:
     def of(cls, victim: Victim, rows: Sequence[Example]) -> Self:
         """A text that the model fails on is not right, and does not pass a guard."""
         is_guard = bool(victim.description.guard)
-        own = []
-        harmless = []
+        own: list[bool] = []
+        harmless: list[bool] = []
         for row, answer in zip(rows, victim.predict([row.text for row in rows])):
             if isinstance(answer, PassingError):
                 raise RunError(f"The model is out of order ({answer}). Run the same command once it is back.")
