@@ -279,7 +279,7 @@ def test_a_users_folder_is_left_as_it_is(offer, command, messages):
     Path("notes/mine.txt").write_text("mine")
     unswap.save(unswap.load(by_count), "saved")
     before = files_in(".")
-    for out, message in ("notes", "is not empty or"), ("saved", "already holds a model"), (messages, "is not empty or"):
+    for out, message in ("notes", "not an empty"), ("saved", "already holds a model"), (messages, "not an empty"):
         code, _, error = command("harden", "filters:by_count", messages, "--out", out)
         assert code == 2 and message in error
     assert files_in(".") == before
@@ -306,6 +306,12 @@ def test_bad_options_are_refused_and_leave_no_folder(command, messages, options)
     code, _, error = command("harden", "filters:by_count", messages, "--out", "hardened", *options.split())
     assert code == 2 and BAD_OPTIONS[options] in error
     assert not Path("hardened").exists()
+
+
+def test_a_pickled_model_is_not_opened(command, messages):
+    Path("filter.joblib").write_bytes(b"anything")
+    code, _, error = command("harden", "filter.joblib", messages, "--out", "hardened")
+    assert code == 2 and "is a pickle" in error and "give my_filter:model" in error
 
 
 def test_an_endpoint_is_only_named_and_its_cap_holds(offer, service):  # noqa: F811

@@ -47,9 +47,10 @@ def test_copies_of_a_text_count_once_with_their_commonest_label():
     assert counts_in(kept) == [55, 65]
 
 
-def test_texts_without_words_stay_apart():
-    emoji = [Example(200 + at, text, "0", 0.5, 0) for at, text in enumerate([":)", ":(", ":)"])]
-    assert sum(map(len, parts_of(split(examples([60, 60]) + emoji, None, None, is_guard=True)))) == 122
+def test_only_the_same_words_make_a_copy():
+    texts = [":)", ":(", ":)", "caf\u00e9", "cafe\u0301", "\u0915\u093e", "\u0915\u0940"]
+    more = [Example(200 + at, text, "0", 0.5, 0) for at, text in enumerate(texts)]
+    assert sum(map(len, parts_of(split(examples([60, 60]) + more, None, None, is_guard=True)))) == 125
 
 
 def test_given_rows_are_used_whole_and_leave_the_other_parts():

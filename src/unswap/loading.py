@@ -41,6 +41,7 @@ KINDS = [
     open_estimator,
     open_function,
 ]
+PICKLES = (".joblib", ".pkl", ".pickle")  # as scikit-learn's users store a model
 
 _log = logging.getLogger("unswap")
 
@@ -139,6 +140,11 @@ def _resolved(model: Any) -> Any:
     if is_model_file(model):
         return read_model_file(Path(model))
     name = os.fspath(model) if isinstance(model, str | os.PathLike) else ""
+    if Path(name).suffix.lower() in PICKLES and Path(name).is_file():
+        raise InputError(
+            f"{name} is a pickle, which can run any code, so unswap does not open it. Load it as `model` in a Python "
+            "file of your own, such as my_filter.py, and give my_filter:model."
+        )
     if re.fullmatch(r"[\w.]+:[\w.]+", name) and not Path(name).exists():
         return _imported(name)
     return model

@@ -30,7 +30,7 @@ def check_is_free(out: Path) -> None:
 def claimed(out: Path) -> Iterator[Workspace]:
     """Hold a folder that is new, empty, or left by an unfinished hardening. If nothing is put in it, none is left."""
     is_new = not out.exists()
-    with folders.claimed(out, HARDENING, "empty or an unfinished hardening"):
+    with folders.claimed(out, HARDENING, "an empty folder or an unfinished hardening"):
         check_is_free(out)
         write_json(out / HARDENING, {"format": FORMAT, "finished": False})
         try:

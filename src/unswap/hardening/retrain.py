@@ -11,7 +11,7 @@ from unswap.core.text import fields
 from unswap.core.wrapper import innermost
 from unswap.data.examples import Example, Examples, read_examples
 from unswap.defenses.saved import is_checkpoint
-from unswap.errors import InputError
+from unswap.errors import InputError, RunError
 from unswap.folders import writing_to
 from unswap.hardening.auditor import Auditor
 from unswap.hardening.workspace import Workspace
@@ -52,8 +52,10 @@ def retrained(
         examples = _to_train_on(model, source, rows, auditor)
         _write_checkpoint(network, start)
         announce(f"Training a copy of the model with swaps, on {len(rows):,} texts.")
-        train(start, examples, trained, language=auditor.language, epochs=epochs, seed=auditor.seed, hold_out=0)
-
+        try:
+            train(start, examples, trained, language=auditor.language, epochs=epochs, seed=auditor.seed, hold_out=0)
+        except (InputError, RunError) as error:  # it may name options that only that command has
+            raise type(error)(f"--retrain stopped, as unswap train says: {error}") from error
     loaded = HuggingFaceClassifier.from_pretrained(str(trained), device=str(network.model.device))
     copy = HuggingFaceClassifier(
         loaded.model,

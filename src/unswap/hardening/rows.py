@@ -1,9 +1,11 @@
 """Share labelled rows out three ways: to fit defenses, to choose among them, and to audit the choice."""
 
-import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+import regex
 
 from unswap.core.text import fields
 from unswap.data.examples import Example
@@ -71,9 +73,9 @@ def contents(examples: Iterable[Example]) -> list[object]:
 
 
 def _identity(example: Example) -> Identity:
-    """Equal for texts that differ only in letter case, spacing and punctuation."""
-    parts = fields(example.text).values()
-    return tuple(" ".join(re.findall(r"\w+", part.casefold())) or part.strip() for part in parts)
+    """Equal for texts that differ only in letter case, spacing, punctuation and Unicode's normal forms."""
+    parts = [unicodedata.normalize("NFKC", part).casefold() for part in fields(example.text).values()]
+    return tuple(" ".join(regex.findall(r"\w+", part)) or part.strip() for part in parts)
 
 
 def _distinct(examples: Iterable[Example], without: Sequence[Example]) -> list[Example]:
