@@ -35,16 +35,31 @@ def test_the_papers_figure_1():
 
 
 @torch.no_grad()
-def transcription(source, model, tokenizer, alpha):
-    """Algorithm 1, one masked copy at a time, with nothing skipped."""
-    text, lexicon, losses, tops = Text.parse(source), unswap.load_lexicon(), {}, {}
-    for position, (start, end) in enumerate(text.spans):
+def masked_guesses(source, model, tokenizer):
+    """Each word's loss and likeliest tokens, one masked copy at a time."""
+    losses = {}
+    tops = {}
+    for position, (start, end) in enumerate(Text.parse(source).spans):
         before, word, after = (tokenizer.tokenize(part) for part in (source[:start], source[start:end], source[end:]))
-        for masks in 1, len(word):
+        for masks in sorted({1, len(word)}):
             ids = tokenizer.convert_tokens_to_ids(["[CLS]", *before, *["[MASK]"] * masks, *after, "[SEP]"])
-            log_probs = model(torch.tensor([ids])).logits[0, 1 + len(before) :][:masks].log_softmax(1)
+            hidden = model.bert(torch.tensor([ids])).last_hidden_state[0, 1 + len(before) :][:masks]
+            log_probs = model.cls(hidden).log_softmax(1)
             tops.setdefault(position, tokenizer.convert_ids_to_tokens(log_probs[0].topk(50).indices))
         losses[position] = -log_probs[range(masks), tokenizer.convert_tokens_to_ids(word)].mean()
+    return losses, tops
+
+
+@pytest.fixture(scope="module")
+def guesses(tokenizer):
+    model = AutoModelForMaskedLM.from_pretrained(TINY)
+    return {text: masked_guesses(text, model, tokenizer) for text in TEXTS}
+
+
+def transcription(source, losses, tops, alpha):
+    """Algorithm 1, with nothing skipped."""
+    text = Text.parse(source)
+    lexicon = unswap.load_lexicon()
     for position in sorted(losses, key=lambda position: -losses[position])[:50]:
         word, (mean, deviation) = text.original(position), lexicon.cosine_moments
         passing = [top for top in tops[position] if lexicon.cosines(word, [top]) >= mean + alpha * deviation]
@@ -54,10 +69,9 @@ def transcription(source, model, tokenizer, alpha):
 
 
 @pytest.mark.parametrize("alpha", [2, 6])
-def test_it_equals_a_direct_transcription(tokenizer, alpha):
-    model = AutoModelForMaskedLM.from_pretrained(TINY)
+def test_it_equals_a_direct_transcription(guesses, alpha):
     found = [result.text for result in unswap.MaskDefense(model=TINY, precision="fp32", alpha=alpha)(TEXTS)]
-    assert found == [transcription(text, model, tokenizer, alpha) for text in TEXTS] != TEXTS
+    assert found == [transcription(text, *guesses[text], alpha) for text in TEXTS] != TEXTS
 
 
 @pytest.mark.download
