@@ -31,6 +31,7 @@ def in_backticks(cell):
 def test_programs_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)  # as Python does for a script that lies there
     names = {"__name__": "__main__"}
     for program in programs(page):
         exec(program.code, names)
@@ -46,16 +47,14 @@ def test_output_that_differs_is_noticed():
 
 
 @pytest.mark.download
-def test_the_readme_opens_with_a_real_attack_and_its_repair():
-    rows = table_rows("README.md", "# unswap")
-    clean, attacked, repaired = texts = [text.replace("**", "") for _, text, _ in rows]
+def test_the_attack_that_the_architecture_page_follows_is_real_and_is_repaired():
+    clean = re.search(r'"(It is slow .*)"', (ROOT / "docs/architecture.md").read_text(encoding="utf-8"))[1]
+    attacked = clean.replace("worth", "wrth")
     model = unswap.load(SENTIMENT_MODEL, precision="fp32")
 
-    audit = unswap.audit(model, ROOT / "examples/reviews.csv", attacks="deepwordbug", precision="fp32")
-    assert (clean, attacked) in [(win.text, win.adversarial_text) for win in audit.wins]
-    assert unswap.AutoRepair(precision="fp32")([attacked])[0].text == repaired
-    answers = [f"{answer['label'].lower()}, {answer['score']:.1%}" for answer in unswap.pipeline(model)(texts)]
-    assert answers == [answer for _, _, answer in rows]
+    audit = unswap.audit(model, [(clean, "positive")], attacks="deepwordbug", precision="fp32")
+    assert [(win.adversarial_text, win.adversarial_label) for win in audit.wins] == [(attacked, "NEGATIVE")]
+    assert unswap.AutoRepair(precision="fp32")([attacked])[0].text == clean
 
 
 @pytest.mark.parametrize("line", COMMANDS)
@@ -112,7 +111,8 @@ def test_the_architecture_page_names_code_that_exists():
         assert (SOURCE / file).exists() or (ROOT / file).exists(), file
 
 
-def test_the_tutorials_data_is_what_its_script_writes(tmp_path):
-    script = shutil.copy(ROOT / "examples/make_film_notes.py", tmp_path)
+@pytest.mark.parametrize("name", ["film_notes", "messages"])
+def test_an_examples_data_is_what_its_script_writes(tmp_path, name):
+    script = shutil.copy(ROOT / f"examples/make_{name}.py", tmp_path)
     runpy.run_path(script, run_name="__main__")
-    assert (tmp_path / "film_notes.csv").read_text() == (ROOT / "examples/film_notes.csv").read_text()
+    assert (tmp_path / f"{name}.csv").read_text() == (ROOT / f"examples/{name}.csv").read_text()

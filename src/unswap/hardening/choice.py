@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
+from scipy.stats import wilcoxon
 
 from unswap.core.classifier import Classifier
 from unswap.hardening.trials import Trials
-from unswap.results.compare import Change
+from unswap.results.compare import LEVEL
 
 ORIGINAL = "no defense"
 
@@ -77,7 +78,6 @@ def is_in_doubt(found: Sequence[Trial]) -> bool:
 
 
 def _is_clear_gain(before: Sequence[float], after: Sequence[float]) -> bool:
-    """By the paired test that compares two audits."""
+    """By Wilcoxon's signed-rank test."""
     gains = np.subtract(after, before, dtype=float)
-    change = Change(worse=int(np.count_nonzero(gains < 0)), better=int(np.count_nonzero(gains > 0)))
-    return change.reversed().is_worse
+    return bool(gains.any() and wilcoxon(gains, alternative="greater").pvalue < LEVEL)
