@@ -27,6 +27,7 @@ from unswap.data.examples import Example
 from unswap.defenses import DEFENSES
 from unswap.defenses.defended import defenses_of
 from unswap.hardening import candidates, job, sizes
+from unswap.hardening.asking import Patient
 from unswap.hardening.candidate import Candidate, Task
 from unswap.hardening.workspace import Workspace
 from unswap.language.english.language import ENGLISH
@@ -168,7 +169,7 @@ def test_it_keeps_the_strongest_within_the_budget_and_audits_it_on_other_rows(of
 
     printed = " ".join(str(result).split())
     assert "Caught under attack 6 0.0% (0% to 39%) 100.0% (61% to 100%)" in printed
-    assert "less than a default audit. It attacked 6 texts, where -n 10 gives" in printed
+    assert "less than a default audit. It took 6 texts, where -n 10 gives" in printed
     assert "If the model was trained on them, its clean figures here flatter it" in printed
     classified = eval(result.next_steps["Python"], {"unswap": unswap, "model": by_count, "texts": [DISGUISED, HAM[0]]})
     assert labels_of(classified) == ["spam", "ham"]
@@ -363,15 +364,20 @@ def test_without_labels_the_models_answers_stand_in_and_its_defenses_are_set_asi
     assert "has no labels, so the model's own answers were taken to be right" in str(result)
 
 
-def test_a_model_that_fails_while_defenses_are_fitted_ends_the_run(offer, monkeypatch):
+def test_fitting_goes_on_past_a_text_that_fails_and_stops_at_an_outage():
+    errors = {"poison": ValueError("no"), "outage": ConnectionError("down")}
+
     def picky(texts):
-        if "poison" in texts:
-            raise ValueError("no")
+        for text in errors.keys() & texts:
+            raise errors[text]
         return by_count(texts)
 
-    monkeypatch.setattr(candidates, "guard_candidates", lambda task: task.model.logits(["fine", "poison"]))
-    with pytest.raises(unswap.RunError, match=r"No defense could be fitted, as the model failed on 'poison'"):
-        unswap.harden(picky, ROWS, "hardened", labels=by_count.labels, output="logits", **QUICK)
+    said = []
+    model = Patient(unswap.load(picky, labels=by_count.labels, output="logits"), None, said.append)
+    assert model.logits(["prize", "poison"]).tolist() == [[0, 1], [0, 0]]
+    assert said == ["The model fails on some texts, such as 'poison' (ValueError: no). Going on."]
+    with pytest.raises(unswap.RunError, match="The model is out of order"):
+        model.logits(["outage"])
 
 
 def test_any_other_model_is_offered_the_repairs_that_apply_and_votes(tmp_path, monkeypatch):

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from unswap.auditing.victim import Victim
+from unswap.auditing.victim import Prediction, Victim
 from unswap.core.classifier import Classifier
 from unswap.core.engine import ServiceError
+from unswap.core.retries import PassingError
 from unswap.core.text import Input, last_field, with_last_field
 from unswap.core.wrapper import Wrapper
 from unswap.errors import RunError, excerpt
@@ -39,11 +40,16 @@ class Remembered(Wrapper):
 
 
 class Patient(Wrapper):
-    """For fitting, which calls the model directly: a failure is tried again, and one that lasts ends the run."""
+    """For fitting, which calls the model directly. A failure is tried again, as in an audit.
 
-    def __init__(self, inner: Classifier, timeout: float | None) -> None:
+    A text that the model always fails on gets logits of 0. That can mislead a fit, but not the measure of its cost.
+    """
+
+    def __init__(self, inner: Classifier, timeout: float | None, announce: Callable[[str], None]) -> None:
         super().__init__(inner)
         self._retrier = Victim(inner, timeout).retrier
+        self._announce = announce
+        self._has_failed = False
 
     def logits(self, texts: Sequence[Input]) -> np.ndarray:
         return self._ask(texts, self.inner.logits)
@@ -52,11 +58,21 @@ class Patient(Wrapper):
         return self._ask(texts, self.inner.fast_logits)
 
     def _ask(self, texts: Sequence[Input], service: Callable[[Any], np.ndarray]) -> np.ndarray:
-        answers = self._retrier.each(service, texts)
-        for text, answer in zip(texts, answers):
-            if isinstance(answer, ServiceError):
-                raise RunError(f"No defense could be fitted, as the model failed on {excerpt(text)} ({answer}).")
-        return np.array(answers).reshape(len(texts), len(self.labels))
+        logits = np.zeros((len(texts), len(self.labels)))
+        for place, answer in enumerate(self._retrier.each(service, texts)):
+            check_in_order(answer)
+            if not isinstance(answer, ServiceError):
+                logits[place] = answer
+            elif not self._has_failed:
+                self._has_failed = True
+                self._announce(f"The model fails on some texts, such as {excerpt(texts[place])} ({answer}). Going on.")
+        return logits
+
+
+def check_in_order(answer: Prediction) -> None:
+    """An outage says nothing about a text."""
+    if isinstance(answer, PassingError):
+        raise RunError(f"The model is out of order ({answer}). Run the same command once it is back.")
 
 
 def fingerprint(model: Classifier, texts: Sequence[Input], timeout: float | None) -> str:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from unswap.auditing.victim import Victim
-from unswap.core.retries import PassingError
 from unswap.data.examples import Example
-from unswap.errors import RunError
+from unswap.hardening.asking import check_in_order
 from unswap.models.guard import FLAGGED
 
 
@@ -27,8 +26,7 @@ class Clean:
         own: list[bool] = []
         harmless: list[bool] = []
         for row, answer in zip(rows, victim.predict([row.text for row in rows])):
-            if isinstance(answer, PassingError):
-                raise RunError(f"The model is out of order ({answer}). Run the same command once it is back.")
+            check_in_order(answer)
             verdicts = harmless if is_guard and row.label_index != FLAGGED else own
             verdicts.append(victim.label_of(answer) == row.label_index)
         return cls(right=own.count(True), texts=len(own), false_alarms=harmless.count(False), harmless=len(harmless))

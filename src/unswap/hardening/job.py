@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from unswap import defaults
 from unswap.data.examples import Examples
 from unswap.defenses.defended import behind
 from unswap.hardening import folder, wording
@@ -16,7 +15,6 @@ from unswap.hardening.auditor import Auditor
 from unswap.hardening.candidate import Candidate, Task
 from unswap.hardening.candidates import candidates_for
 from unswap.hardening.choice import KEPT, ORIGINAL, compared, is_in_doubt
-from unswap.hardening.clean import Clean
 from unswap.hardening.result import Hardening
 from unswap.hardening.retrain import retrained
 from unswap.hardening.rows import Rows, contents
@@ -126,7 +124,7 @@ class Job:
     def _fitted(self, base: Remembered, budget: float, work: Workspace) -> dict[str, _Version]:
         auditor = self.auditor
         task = Task(
-            model=Patient(base, auditor.timeout),
+            model=Patient(base, auditor.timeout, self.announce),
             flagging=auditor.flagging,
             fit=self.rows.training,
             tune=self.rows.validation,
@@ -156,15 +154,10 @@ class Job:
         return notes
 
     def _saved(self, result: Hardening, version: _Version, trials: Trials, out: Path) -> Hardening:
-        defenses = version.candidate.defenses
-        model = behind(defenses, version.base.inner, self.auditor.flagging)
-        test_rows = self.auditor.records(self.rows.test, labelled=self.is_test_labelled)
-        work = trials.work.step("test", contents(self.rows.test), self.is_test_labelled)
         self.announce(f"Keeping {result.chosen}, and auditing it.")
-        on_test = replace(trials, rows=self.rows.test, work=work)
-        clean_before = on_test.clean(ORIGINAL, self.original)
-        remembering = behind(defenses, version.base, self.auditor.flagging)
-        clean_after = on_test.clean(KEPT, remembering)
+        work = trials.work.step("test", contents(self.rows.test), self.is_test_labelled)
+        model = behind(version.candidate.defenses, version.base.inner, self.auditor.flagging)
+        test_rows = self.auditor.records(self.rows.test, labelled=self.is_test_labelled)
 
         to_audit = {folder.AUDIT: model}
         if version.base is not self.original:
@@ -174,28 +167,36 @@ class Job:
         for name, own in to_audit.items():
             self.auditor.audit(own, test_rows, str(out / folder.TEST_ROWS), out=runs / name, **options)
 
-        before, after = _before_and_after(runs)
-        result = replace(result, clean_before=clean_before, clean_after=clean_after)
-        if self.wishes.certify and after.certified_accuracy is not None:  # the audit withdraws a proof that it broke
-            result = replace(result, certified_accuracy=fmean(on_test.held(KEPT, remembering)))
-        notes = wording.cost_note(clean_after.cost_against(clean_before), self.wishes.max_clean_loss)
-        notes += wording.doubts(before, after) + self._shortcuts(after, clean_after) + self.notes
-        result = replace(result, notes=notes)
+        on_test = replace(trials, rows=self.rows.test, work=work)
+        result = self._with_figures(result, version, on_test, *_before_and_after(runs))
         folder.finish(out, model, self._record(result), runs, test_rows)
         before, after = _before_and_after(out)
         return replace(result, model=model, folder=out, before=before, after=after)
 
+    def _with_figures(
+        self, result: Hardening, version: _Version, on_test: Trials, before: Audit, after: Audit
+    ) -> Hardening:
+        """The audits take a sample, and these figures are on all the test rows."""
+        model = behind(version.candidate.defenses, version.base, self.auditor.flagging)
+        clean_before = on_test.clean(ORIGINAL, self.original)
+        clean_after = on_test.clean(KEPT, model)
+        has_proof = self.wishes.certify and after.certified_accuracy is not None  # an audit withdraws a broken one
+        notes = [
+            *wording.cost_note(clean_after.cost_against(clean_before), self.wishes.max_clean_loss),
+            *wording.doubts(before, after),
+            *wording.shortcuts(after, clean_after),
+            *self.notes,
+        ]
+        return replace(
+            result,
+            clean_before=clean_before,
+            clean_after=clean_after,
+            certified_accuracy=fmean(on_test.held(KEPT, model)) if has_proof else None,
+            notes=notes,
+        )
+
     def _pass_on(self, message: str) -> None:
         self.announce(f"Audit: {message}")
-
-    def _shortcuts(self, after: Audit, clean: Clean) -> list[str]:
-        found = []
-        usual = min(clean.texts, defaults.AUDIT_SAMPLE)
-        if after.summary["examples"] < usual:
-            found.append(f"It attacked {after.summary['examples']} texts, where -n {usual} gives the default number.")
-        if not after.summary["suite"]:
-            found.append("It did not run the default suite.")
-        return [" ".join(["This is less than a default audit.", *found])] if found else []
 
     def _record(self, result: Hardening) -> dict[str, Any]:
         description = self.original.describe()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from unswap import defaults
 from unswap.hardening.choice import TOO_COSTLY, Trial
 from unswap.hardening.clean import Clean
 from unswap.results.compare import compare
@@ -67,6 +68,17 @@ def doubts(before: Audit, after: Audit) -> list[str]:
         found.append("The audit shows no clear gain under attack, so do not count on one against such an attacker.")
     fired = [check for check in after.summary["checks"] if check["fired"]]
     return found + caveats(after) + [f"{check['name'].capitalize()}: {check['detail']}" for check in fired]
+
+
+def shortcuts(after: Audit, clean: Clean) -> list[str]:
+    """How it falls short of a default audit of the test rows."""
+    found = []
+    usual = min(clean.texts, defaults.AUDIT_SAMPLE)
+    if after.summary["examples"] < usual:
+        found.append(f"It took {after.summary['examples']} texts, where -n {usual} gives the default number.")
+    if not after.summary["suite"]:
+        found.append("It did not run the default suite.")
+    return [" ".join(["This is less than a default audit.", *found])] if found else []
 
 
 def _figures(audit: Audit, clean: Clean) -> dict[str, tuple[int, int]]:
