@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from unswap.core.text import Input, last_field, with_last_field
+from unswap.core.text import MAX_CHARACTERS, Input, last_field, with_last_field
 from unswap.data.examples import Example
 
 SENTENCE = 200  # characters; a piece of padding is never cut shorter
@@ -46,7 +46,7 @@ def padded(texts: Sequence[Input], padding: Sequence[str], characters: int, rng:
             added += rng.choice(padding)[: max(2 * characters, SENTENCE)] + " "
         return added
 
-    return [with_last_field(text, f"{side()}{last_field(text)} {side()}") for text in texts]
+    return [with_last_field(text, f"{side()}{last_field(text)} {side()}"[:MAX_CHARACTERS]) for text in texts]
 
 
 def quiet(texts: Sequence[str], leads: np.ndarray) -> list[str]:

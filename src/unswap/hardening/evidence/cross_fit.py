@@ -55,8 +55,7 @@ def cross_fitted(task: Task, bare: Leads, salad: Salad, rng: Random) -> tuple[Ev
     rough = fit_evidence(flagged, _long(harmless + made_up, window, rng), window, alphabet, rng, rounds=0)
     excused = _flagged_anyway(harmless, SUSPECT_ROWS, rough, bare)
     excused |= _flagged_anyway(made_up, SUSPECT_SALAD, rough, bare)
-    is_unreadable = Evidence(UNREADABLE, window, bar=0.0).leads(list(map(last_field, harmless))) > 0
-    unreadable = UNREADABLE if is_unreadable.mean() <= RARELY else {}
+    unreadable = _unreadable(task, window)
 
     # A few rows would be drowned by the salad.
     repeats = int(np.clip(_length(made_up) // _length(harmless), 1, MOST_REPEATS))
@@ -78,6 +77,12 @@ def _without_padding(flagged: list[str], harmless: list[Input]) -> list[str]:
     """A sentence that a harmless row has too is no evidence, whichever fit is without that row."""
     known = {spelling(sentence) for text in harmless for sentence in _SENTENCE_GAP.split(last_field(text))}
     return [" ".join(own for own in _SENTENCE_GAP.split(text) if spelling(own) not in known) for text in flagged]
+
+
+def _unreadable(task: Task, window: int) -> dict[Term, float]:
+    harmless = [last_field(example.text) for example in [*task.fit, *task.tune] if not example.label_index]
+    is_unreadable = Evidence(UNREADABLE, window, bar=0.0).leads(harmless) > 0
+    return UNREADABLE if is_unreadable.mean() <= RARELY else {}
 
 
 def _length(texts: Sequence[Input]) -> int:

@@ -10,10 +10,9 @@ BEGINNINGS = (6, 9)  # letters of a word that make a term, so that its other end
 IN_A_PHRASE = 6  # letters of a phrase's first or last word
 MOST_WORDS = 4  # of a phrase
 LONGEST_PHRASE = 10  # letters
-SHORTEST = 3
+SHORTEST = 3  # characters of a term
 MOST_NEAR = 6000
 MOST_EXACT = 1000
-SMOOTHING = 1.0
 # Long numbers and sums of money. Leetspeak seldom makes anything like them.
 SHAPES = [DIGIT * 5, DIGIT * 7, DIGIT * 9, CURRENCY + DIGIT * 2, CURRENCY + DIGIT * 3]
 
@@ -25,14 +24,14 @@ def promising_terms(flagged: Sequence[str], harmless: Sequence[str]) -> list[Ter
     scale = in_flagged.total() / max(in_harmless.total(), 1)
 
     def worth(phrase: str) -> float:
-        return in_flagged[phrase] / (SMOOTHING + scale * in_harmless[phrase])
+        return in_flagged[phrase] / (1 + scale * in_harmless[phrase])
 
     ranked = sorted(sorted(in_flagged), key=worth, reverse=True)
     # Without its typos, a word that looks like many others can still be told from them.
-    common = [phrase for phrase in ranked if max(map(len, phrase.split())) >= SHORTEST_MISSPELT]
+    long_enough = [phrase for phrase in ranked if max(map(len, phrase.split())) >= SHORTEST_MISSPELT]
     return [
         *(Term("near", phrase) for phrase in ranked[:MOST_NEAR]),
-        *(Term("exact", phrase) for phrase in common[:MOST_EXACT]),
+        *(Term("exact", phrase) for phrase in long_enough[:MOST_EXACT]),
         *(Term("shape", shape) for shape in SHAPES),
     ]
 
