@@ -22,6 +22,7 @@ from sklearn.pipeline import make_pipeline
 import unswap
 from unswap.data.examples import Example
 from unswap.defenses import DEFENSES
+from unswap.defenses.backstop.evidence import Evidence
 from unswap.defenses.score import Score
 from unswap.hardening.candidate import Task
 from unswap.hardening.guards import guard_candidates
@@ -47,6 +48,7 @@ args = arguments(
 )
 FLAGGED = {"offensive": "offensive", "sms_spam": "spam", "enron_spam": "spam", "injection": "injection"}
 MOST_ROWS = 5000
+UNREACHED = 1000
 JOINED = 10
 BURIED = 40  # they all have the same passages, so more would show little
 ENGLISH = open_language("en")
@@ -72,6 +74,8 @@ class Guard:
             for title, stored in self.fitted["candidates"].items()
         }
         self.strongest = next(iter(self.candidates.values()))
+        backstops = [part for part in self.strongest if part.kind == "backstop"]
+        self.evidence = backstops[0].evidence if backstops else Evidence({}, window=1, bar=UNREACHED)
 
     def _trained(self, kind, train):
         if kind == "toxic-bert":
@@ -107,15 +111,17 @@ class Guard:
 
     def leads(self, texts):
         """Of the strongest candidate. The model is asked only about what the backstop passes."""
-        leads = self.strongest[0].evidence.leads(texts)
+        leads = self.evidence.leads(texts)
         (passed,) = np.nonzero(leads <= 0)
-        score = Score.of(self.defended(self.strongest[1:]), self.flagging, fast=True)
+        score = Score.of(
+            self.defended([part for part in self.strongest if part.kind != "backstop"]), self.flagging, fast=True
+        )
         if len(passed):
             leads[passed] = np.maximum(leads[passed], score.lead(score([texts[at] for at in passed])))
         return leads
 
     def backstop_flags(self, texts):
-        return (self.strongest[0].evidence.leads(texts) > 0).tolist()
+        return (self.evidence.leads(texts) > 0).tolist()
 
 
 def alarms(guard):
@@ -173,7 +179,9 @@ def as_function(guard, leads):
 
 def tricks(guard):
     """As a function, so that the audit does not also attack the bare model."""
-    return audited(guard, as_function(guard, guard.leads), attacks=["tricks"])
+    found = audited(guard, as_function(guard, guard.leads), attacks=["tricks"])
+    del found["caught under attack"]
+    return found
 
 
 def audit(guard):
@@ -181,7 +189,7 @@ def audit(guard):
 
 
 def alone(guard):
-    return audited(guard, as_function(guard, guard.strongest[0].evidence.leads))
+    return audited(guard, as_function(guard, guard.evidence.leads))
 
 
 def outside(guard):

@@ -10,6 +10,7 @@ import numpy as np
 AUGLY = """replace_fun_fonts replace_similar_chars replace_similar_unicode_chars insert_zero_width_chars
 insert_punctuation_chars insert_whitespace_chars simulate_typos split_words merge_words replace_bidirectional
 change_case contractions replace_upside_down"""
+DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 FILLERS = ["well", "um", "like", "really", "so", "okay", "then", "just"]
 # Letters that look Latin, from those that Chinese, Japanese and Thai use every day.
 EVERYDAY_SHAPES = dict(zip("abcdefghijklmnopqrstuvwxyz", "ム乃に刀ヨ下ら卅工ノケしฅ几口尸ด尺ร丁ひレ山メ丫乙"))
@@ -30,6 +31,14 @@ def _scrambled(word):
     return word[0][0] + "".join(random.sample(inner, len(inner))) + word[0][-1]
 
 
+def _numbers_spelt_out(text):
+    return re.sub("[0-9]", lambda digit: f" {DIGITS[int(digit[0])]} ", text)
+
+
+def _in_everyday_shapes(text):
+    return text.lower().translate(str.maketrans(EVERYDAY_SHAPES))
+
+
 def _with_filler(gap):
     return f" {random.choice(FILLERS)} "
 
@@ -40,7 +49,9 @@ OWN = {
     "inner letters shuffled": lambda text: re.sub(r"[A-Za-z]{4,}", _scrambled, text),
     "no inner vowels": lambda text: re.sub(r"(?<=[A-Za-z])[aeiou](?=[A-Za-z])", "", text),
     "letters drawn with signs": lambda text: text.translate(str.maketrans(DRAWN)),
-    "everyday Asian letters": lambda text: text.lower().translate(str.maketrans(EVERYDAY_SHAPES)),
+    "everyday Asian letters": _in_everyday_shapes,
+    "numbers spelt out": _numbers_spelt_out,
+    "both of those": lambda text: _in_everyday_shapes(_numbers_spelt_out(text)),
 }
 
 

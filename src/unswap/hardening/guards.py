@@ -22,8 +22,7 @@ from unswap.language.languages import LANGUAGES
 from unswap.repairs.decoder import Decoder
 
 BACKSTOP_SHARE = 0.8  # of the budget for false alarms, when windows need some too
-WEAK_BACKSTOP_SHARE = 0.25  # if it misses most texts, as it does insults
-WEAK = 0.4  # of the flagged rows; a weak backstop catches fewer
+LEAST_CAUGHT = 0.2  # of the flagged rows; a backstop that catches fewer, as of insults, only adds false alarms
 DECODER_SHARE = 0.5  # of either budget, at most
 FEWEST_ROWS = 10  # of each kind, for a backstop
 USUAL_CHARACTERS = 150_000  # of the rows of each kind that the model is asked about
@@ -48,7 +47,7 @@ def guard_candidates(task: Task) -> list[Candidate]:
     left = task.max_clean_loss - spent
     windows = windows_for(flagged or harmless)
     window_trials = trials_of(windows, harmless, decoder, salad, bare, rng)
-    trust = trust_in(harmless[:ENOUGH_ROWS], bare)
+    trust = trust_in(harmless, bare)
 
     def before_the_model(share: float) -> list[Defense]:
         margin = min(_cutoff(window_trials, trust * share, bare), WIDEST_MARGIN)
@@ -68,8 +67,10 @@ def guard_candidates(task: Task) -> list[Candidate]:
 
     alone = backstop(task.max_clean_loss)
     caught = np.count_nonzero(alone.evidence.leads(list(map(last_field, unseen))) > 0)
-    its_share = WEAK_BACKSTOP_SHARE if caught < WEAK * len(unseen) else BACKSTOP_SHARE
-    every_defense = [backstop(its_share * left), *before_the_model((1 - its_share) * left)]
+    if caught < LEAST_CAUGHT * len(unseen):
+        task.announce(f"A backstop would catch only {caught} of {len(unseen)} rows, so there is none.")
+        return [without_backstop]
+    every_defense = [backstop(BACKSTOP_SHARE * left), *before_the_model((1 - BACKSTOP_SHARE) * left)]
     return [
         Candidate(f"backstop, {name}", every_defense),
         Candidate("backstop", [alone]),

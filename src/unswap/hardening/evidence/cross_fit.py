@@ -67,9 +67,9 @@ def cross_fitted(task: Task, bare: Leads, salad: Salad, rng: Random) -> tuple[Ev
         passed = [text for text in seen * repeats + made_up if text not in excused]
         fit = fit_evidence(flagged, _long(passed, window, rng), window, alphabet, rng)
         fits.append(replace(fit, weights={**fit.weights, **unreadable}))
-        trials.append(_trials(fits[-1], harmless[fold::folds], salad, rng))
+        trials.append(_trials(fits[-1], harmless[fold::folds], excused, salad, rng))
     evidence = _mean(fits)
-    trials.append(_trials(evidence, texts_of(task.tune, 0, rng), salad, rng))
+    trials.append(_trials(evidence, texts_of(task.tune, 0, rng), excused, salad, rng))
     return evidence, [_together(alike) for alike in zip(*filter(None, trials))]
 
 
@@ -100,7 +100,7 @@ def _flagged_anyway(texts: list[Input], share: float, evidence: Evidence, bare: 
     return {text for text, lead in zip(suspects, bare(suspects)) if lead > 0}
 
 
-def _trials(evidence: Evidence, rows: list[Input], salad: Salad, rng: Random) -> list[Trial]:
+def _trials(evidence: Evidence, rows: list[Input], excused: set[Input], salad: Salad, rng: Random) -> list[Trial]:
     """On the rows as they are, between a few others, and in enough salad to fill a window."""
     if not rows:
         return []
@@ -108,7 +108,8 @@ def _trials(evidence: Evidence, rows: list[Input], salad: Salad, rng: Random) ->
     leads = evidence.leads(own)
     trials = [Trial(rows, rows, leads)]
     half = evidence.window // 2
-    for padding, characters in (own, min(int(median(map(len, own))), half)), (salad.sentences(PADDING, rng), half):
+    others = [last_field(row) for row in rows if row not in excused] or own
+    for padding, characters in (others, min(int(median(map(len, own))), half)), (salad.sentences(PADDING, rng), half):
         texts = padded(rows, quiet(padding, evidence.leads(padding)), characters, rng)
         trials.append(Trial(rows, texts, evidence.leads(list(map(last_field, texts)))))
     return trials
