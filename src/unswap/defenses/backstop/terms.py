@@ -39,8 +39,8 @@ class Hits(NamedTuple):
 
 class Finder:
     def __init__(self, terms: Sequence[Term]) -> None:
-        in_letters = []
-        in_shapes = []
+        in_letters: list[tuple[str, int]] = []
+        in_shapes: list[tuple[str, int]] = []
         for number, term in enumerate(terms):
             patterns = in_shapes if term.kind == "shape" else in_letters
             patterns += [(pattern, number) for pattern in patterns_of(term)]

@@ -36,7 +36,8 @@ def _choices(word: str, alphabet: str, rng: Random) -> list[str]:
 
 def _with_typo(word: str, alphabet: str, rng: Random) -> str:
     at = rng.randrange(len(word) - 1)
-    first, second = word[at : at + 2]
+    first = word[at]
+    second = word[at + 1]
     other = rng.choice(alphabet)
     pairs = [first, second, second + first, other + second, first + other, first + other + second]
     return word[:at] + rng.choice(pairs) + word[at + 2 :]
