@@ -30,7 +30,7 @@ TIMINGS = 5
 
 args = arguments(
     __doc__,
-    parts=["words", "clean", "detections", "speed"],
+    parts=["words", "clean", "detections", "pooled", "speed"],
     repairs=["decode", "symspell"],
     split="report",
     n=1000,
@@ -162,6 +162,28 @@ def detections(repair):
         print(f"{repair}, {name}: detections got back {back}; newly lost {newly_lost}", flush=True)
 
 
+def pooled(repair):
+    """The same, and the false alarms on harmless tweets, with the repair in front of the detector."""
+    if not getattr(repair_for(repair), "pooled", False):
+        return
+    guard = unswap.pipeline(unswap.defend(DETECTOR, repair_for(repair), guard="toxic"))
+
+    def flags(texts):
+        answers = guard(texts, top_k=None)
+        return [any(own["label"] == "toxic" and own["score"] > CUTOFF for own in labels) for labels in answers]
+
+    for name in DISGUISED:
+        originals = toxicity([row["original"] for row in pairs(name)])
+        disguised = [row["adversarial"] for row in pairs(name)]
+        scores = zip(disguised, originals, toxicity(disguised))
+        missed = [text for text, first, middle in scores if first > CUTOFF >= middle]
+        print(f"{repair}, pooled, {name}: detections got back {share(flags(missed))}", flush=True)
+    tweets = rows(args.data / f"guards/offensive/{PART}.jsonl.gz")
+    harmless = [row["text"] for row in tweets if row["label"] not in FLAGGED_LABELS][: 2 * args.few]
+    before = share(score > CUTOFF for score in toxicity(harmless))
+    print(f"{repair}, pooled: false alarms on tweets go from {before} to {share(flags(harmless))}", flush=True)
+
+
 def texts_a_second(make, texts):
     """The median over new repairs, each of which has met no word before."""
     rates = []
@@ -189,7 +211,7 @@ def speed():
             print(f"{repair}, {name} ({mean_words:.0f} words): {texts_a_second(make, texts)} texts a second")
 
 
-for part in words, clean, detections:
+for part in words, clean, detections, pooled:
     for repair_name in args.repairs if part.__name__ in args.parts else ():
         part(repair_name)
 if "speed" in args.parts:
