@@ -190,7 +190,7 @@ def audit(
         rate_limit=rate_limit,
     )
     classifier = setup.open_model(
-        labels=labels, precision=precision, output=output, announce=announce, **_label_clues(table)
+        labels=labels, precision=precision, output=output, announce=announce, **label_clues(table)
     )
     if ray and is_remote(classifier):
         raise InputError("Each of Ray's workers would call the endpoint with a cap of its own. Leave out --ray.")
@@ -317,7 +317,7 @@ def _limited(threat: Threat, max_changed: float | None, protect: Iterable[str], 
     return replace(threat, max_changed=cap, protected=frozenset([*threat.protected, *words]))
 
 
-def _label_clues(table: Table) -> dict[str, Any]:
+def label_clues(table: Table) -> dict[str, Any]:
     """What a plain function's labels can be learnt from."""
     hints = {as_text(table.columns.label_in(row)).strip() for row in table.sample} - {""}
     return {"sample": [table.columns.input(row) for row in table.sample[:ROWS_FOR_LABELS]], "hints": sorted(hints)}

@@ -96,7 +96,7 @@ def draw(rows_read: Examples, victim: Victim, classes: set[int], n: int | None, 
 
 def _labelled(rows_read: Examples, victim: Victim, classes: set[int], size: int, guard: Guard | None) -> Sample:
     labels = victim.classifier.labels
-    truth = dict(zip([example.row for example in rows_read.drawn], _true_indices(rows_read, labels, guard)))
+    truth = dict(zip([example.row for example in rows_read.drawn], true_indices(rows_read, labels, guard)))
     shuffled = _in_random_order(rows_read)
     wanted = [example for example in shuffled if truth[example.row] in classes][:size]
     others = [example for example in shuffled if truth[example.row] not in classes]
@@ -118,7 +118,7 @@ def _labelled(rows_read: Examples, victim: Victim, classes: set[int], size: int,
     )
 
 
-def _true_indices(rows_read: Examples, labels: Sequence[str], guard: Guard | None) -> list[int]:
+def true_indices(rows_read: Examples, labels: Sequence[str], guard: Guard | None) -> list[int]:
     if not guard:
         return rows_read.indices(labels)
     flags = should_flag(rows_read, guard.inner.labels, guard.flagging, is_multi_label=is_multi_label(guard.inner))

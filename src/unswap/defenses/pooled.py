@@ -25,12 +25,14 @@ SURE = 5.0  # the lead, in logits, from which an answer gets no closer look
 CLEAR = 2.5  # the same for the bold reading, in a closer look
 HIDDEN_PARTS = 3  # readings, each without another part of the words
 WEIGHTS = (0.2, 0.3, 0.5)  # of the answer as spelt, of the bold reading's, and of those with a part hidden
-REWORDED = 1.0  # taken from a guard's lead on a reading with other words
+# Taken from a guard's lead, so that the bolder readings add few false alarms.
+RESPELT = 2.0
+REWORDED = 3.0
 
 
 class _Reading(NamedTuple):
     text: str
-    discount: float = 0.0  # taken from a guard's lead, so that unlikely readings add few false alarms
+    discount: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,11 @@ class Pooled(RepairFirst):
         if not texts:
             return score(texts)
         spelt = self._reader.spellings(list(map(last_field, texts)))
-        pool = _highest_of_spellings if score.flagging else _mean_of_spellings
-        logits = pool(texts, spelt, score)
+        if score.flagging:
+            decoded = [own.text for own in self._reader.steps(list(map(last_field, texts)))]
+            logits = _highest_of_spellings(texts, decoded, spelt, score)
+        else:
+            logits = _mean_of_spellings(texts, spelt, score)
         rows = self._in_doubt(spelt, logits, score)
         if rows:
             rewordings = self._reader.rewordings([spelt[row].text for row in rows])
@@ -138,12 +143,14 @@ def _with_parts_hidden(rewording: Rewording, unknown: str) -> list[str]:
     return [likely.with_edits([*likely.changes, *edits]).string for edits in hidden]
 
 
-def _highest_of_spellings(texts: Sequence[Input], spelt: Sequence[Readings], score: Score) -> np.ndarray:
+def _highest_of_spellings(
+    texts: Sequence[Input], decoded: Sequence[str], spelt: Sequence[Readings], score: Score
+) -> np.ndarray:
     """The text as it was written is among them, so a guard catches all that it did without the defense."""
     asked = [
-        [_Reading(last_field(text)), _Reading(readings.text)]
-        + [_Reading(other.text, -log(other.odds)) for other in readings.runners_up(RUNNERS_UP)]
-        for text, readings in zip(texts, spelt)
+        [_Reading(last_field(text)), _Reading(plain), _Reading(readings.text, RESPELT)]
+        + [_Reading(other.text, RESPELT - log(other.odds)) for other in readings.runners_up(RUNNERS_UP)]
+        for text, plain, readings in zip(texts, decoded, spelt)
     ]
     answers = _answers(texts, [[reading.text for reading in own] for own in asked], score)
     discounts = [[reading.discount for reading in own] for own in asked]

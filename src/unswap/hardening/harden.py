@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from unswap import defaults
-from unswap.auditing.audit import _label_clues
+from unswap.auditing.audit import label_clues
 from unswap.auditing.guarding import GuardOptions
 from unswap.auditing.run import Progress
 from unswap.auditing.suite import plan
@@ -121,7 +121,7 @@ def harden(
 
     limits: dict[str, Any] = {"timeout": timeout, "max_calls": max_calls, "rate_limit": rate_limit}
     of_the_model: dict[str, Any] = {"labels": labels, "output": output, "precision": precision, "device": device}
-    loaded = load(model, announce=announce, **of_the_model, **limits, **_label_clues(tables["data"]))
+    loaded = load(model, announce=announce, **of_the_model, **limits, **label_clues(tables["data"]))
     guarding = GuardOptions(guard=guard, cutoff=cutoff, label_map=label_map, is_narrowed=False)
     deployed = guarding.apply(loaded)
     if reason := guarding.reason(deployed):

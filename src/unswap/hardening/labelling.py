@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from unswap.auditing.sample import _true_indices, draw
+from unswap.auditing.sample import draw, true_indices
 from unswap.auditing.victim import Victim
 from unswap.data.examples import Examples, read_examples
 from unswap.data.table import Table
@@ -26,7 +26,7 @@ def read_labelled(
         return replace(examples, drawn=answered)
 
     examples = read_examples(table, seed=seed, label_map=label_map)
-    indices = _true_indices(examples, labels, guard)
+    indices = true_indices(examples, labels, guard)
     # Drawing a sample stops at labels that are in another order than the model's.
     attacked = set(indices) if guard is None else {max(indices)}
     draw(examples, victim, attacked, ROWS_TO_CHECK_ORDER, guard)
