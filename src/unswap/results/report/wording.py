@@ -29,7 +29,7 @@ def words(count: int) -> str:
 def defense_noun(summary: Summary) -> str:
     """What to call all that stands in front of the model."""
     kinds = summary.get("defenses", ["repair"])  # format 1 knew no other
-    return "repair" if set(kinds) == {"repair"} else "defense"
+    return "repair" if set(kinds) <= {"repair", "pooled"} else "defense"
 
 
 def verdict_on(change: Change) -> str:
