@@ -203,6 +203,7 @@ def test_a_defense_that_drafts_cannot_see_is_searched_until_something_gets_throu
 
     class ForgivesAllButDigits(unswap.Defense):
         kind = "forgiving"
+        follows_model = True  # so that the search is led by the drafts
 
         def logits(self, texts, score):
             return score([text if has_digit(text) else "great" for text in texts])

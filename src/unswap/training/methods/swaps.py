@@ -23,7 +23,7 @@ from unswap.language.languages import DEFAULT_LANGUAGE, open_language
 from unswap.language.load import load_lexicon
 from unswap.models.huggingface import MULTI_LABEL
 from unswap.training.edits.filler import flagging_labels, pad_rows
-from unswap.training.edits.proposals import OWN_MASKED_LM, open_masked_lm
+from unswap.training.edits.proposals import open_masked_lm
 from unswap.training.edits.spellings import disguised
 from unswap.training.edits.token_candidates import TokenCandidates
 from unswap.training.edits.token_rows import TokenRows
@@ -52,7 +52,7 @@ class Swaps:
         strength: The most that the attacked passes weigh together.
         lexicon: A file of word vectors or replacements, in place of the language's own.
         language: That of the texts. It brings the synonyms, and the words that must stay.
-        masked_lm: The masked language model that proposes words, or None. "own" is the checkpoint that the model was
+        masked_lm: A masked language model that proposes more words. "own" is the checkpoint that the model was
             loaded from, if that has the head for it.
         disguises: The share of steps that add a pass on disguised text.
         padding: The share of steps that add a pass on padded text. By default all for a guard, and else a tenth.
@@ -69,7 +69,7 @@ class Swaps:
     strength: float = 0.67
     lexicon: str | Path | None = None
     language: str | Language = DEFAULT_LANGUAGE
-    masked_lm: str | None = OWN_MASKED_LM
+    masked_lm: str | None = None
     disguises: float = 0.1
     padding: float | None = None
     guard: str | Sequence[str] | None = None
