@@ -72,8 +72,10 @@ class Pooled(RepairFirst):
     def _in_doubt(self, spelt: Sequence[Readings], logits: np.ndarray, score: Score) -> list[int]:
         """Attacks end just past the boundary. One that goes far beyond it most often needs a rare word."""
         leads = -score.lead(logits) if score.flagging else _leads(logits, score)
-        is_odd = self._reader.have_odd_words([readings.text for readings in spelt])
-        return np.flatnonzero((leads > -SURE) & ((leads < SURE) | is_odd)).tolist()
+        is_in_doubt = np.abs(leads) < SURE
+        sure = np.flatnonzero(leads >= SURE).tolist()
+        is_in_doubt[sure] = self._reader.have_odd_words([spelt[row].text for row in sure])
+        return np.flatnonzero(is_in_doubt).tolist()
 
     @property
     def _reader(self) -> Reader:

@@ -96,6 +96,7 @@ class AutoRepair(SentAsSettings):
             respeller=Respeller(word_list(self._language)),
             index=self.index,
             lm=self._lm,
+            context=self.context,
             threshold=self.threshold,
             passes=self.passes,
         )

@@ -36,6 +36,7 @@ class Reader:
     respeller: Respeller
     index: CandidateIndex
     lm: MaskedLM
+    context: Context
     threshold: float
     passes: int
     _known: dict[str, Rewording] = field(default_factory=dict)
@@ -66,7 +67,7 @@ class Reader:
     def _reworded(self, texts: Sequence[str]) -> list[Rewording]:
         """Every word but the stop words is masked, as a swap to a common word shows only in context."""
         parsed_texts = self._parsed(texts)
-        context = Context(self.lm, self.index)
+        context = self.context
         language = self.index.vocabulary.language
         plans = [context.plan(parsed, parsed.questionable(language, SUSPECT), self.passes) for parsed in parsed_texts]
         judged = context.judge(parsed_texts, plans, proposes=True)

@@ -12,11 +12,10 @@ from torch import Tensor
 
 from unswap.errors import InputError
 from unswap.language.language import Language
-from unswap.models.flagging import plainly_flagging
+from unswap.models.flagging import NO_GUARD, plainly_flagging
 from unswap.training.edits.token_rows import TokenRows
 
 MOST_WORDS = 40  # on each side of a text
-NO_GUARD = "none"
 
 Guard = str | Sequence[str] | None
 
